@@ -1,0 +1,62 @@
+# shellcheck shell=bash disable=SC2154 # Part of scripts/vm, which sets the options.
+# Packs the guest's scripts and the description of its job into $run_dir/initramfs.
+
+is_shared() {
+    local share
+    for share in "${shares[@]}"; do
+        [[ $1/ != "$share"/* ]] || return 0
+    done
+    return 1
+}
+
+# Folders that the command needs, and that the guest's fresh tmpfs mounts would hide.
+hidden_folders() {
+    local folder
+    for folder in "$checkout" "$(pwd -P)" "${as_user:+$(realpath -m -- "${HOME:-/}")}"; do
+        case $folder in
+        /tmp/* | /run/* | /dev/shm/*) [[ ! -d $folder ]] || is_shared "$folder" || printf '%s\0' "$folder" ;;
+        esac
+    done
+}
+
+# Records of the form "PATH<tab>SOURCE", sorted so that a folder is mounted before those in it.
+list_mounts() {
+    local index
+    {
+        hidden_folders | sed --null-data 's/$/\thost/'
+        for index in "${!shares[@]}"; do
+            printf '%s\tshare%d\0' "${shares[index]}" "$index"
+        done
+    } | LC_ALL=C sort --zero-terminated --unique
+}
+
+# shellcheck disable=SC2034 # The variables are read in the guest.
+describe_job() {
+    local command=("$@") directory mask uid=0 gid=0 groups=0 environment
+    directory=$(pwd -P)
+    mask=$(umask)
+    if [[ $as_user ]]; then
+        uid=$EUID gid=$(id -g) groups=$(id -G)
+        # As it was received, before this script's own variables could overwrite any of it.
+        mapfile -d '' environment <"/proc/$$/environ"
+    else
+        environment=(PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+            HOME=/root USER=root LOGNAME=root LANG=C.UTF-8 "TERM=${TERM:-dumb}")
+    fi
+    declare -p command directory mask uid gid groups environment setup routes terminal_settings
+}
+
+make_initramfs() {
+    local tree=$run_dir/tree
+    mkdir -p "$tree"/{bin,job}
+    cp -r "$kernel_dir/early" "$tree/"
+    cp "$kernel_dir/busybox" "$tree/bin/"
+    install "$lib/guest/init" "$tree/"
+    install "$lib"/guest/{supervise,launch} "$tree/job/"
+    describe_job "$@" >"$tree/job/description"
+    list_mounts >"$tree/mounts"
+    printf '%s' "$kernel_dir/modules" >"$tree/modules"
+    printf '%s' "$HOSTNAME" >"$tree/hostname"
+    [[ -z $network ]] || touch "$tree/network"
+    (cd "$tree" && find . | bin/busybox cpio -o -H newc -R 0:0 2>/dev/null) >"$run_dir/initramfs"
+}
