@@ -38,6 +38,8 @@ handle_message() {
         start_input_relay "$guest_input"
         exec {guest_input}>&-
         guest_ready=1
+        # These can hold the caller's environment, and SIGKILL would leave them behind.
+        rm -rf "$run_dir"/{tree,initramfs}
         ;;
     sent) bytes_sent[$2]=$3 ;;
     status) guest_status=$2 ;;
@@ -66,7 +68,7 @@ is_finished() {
 
 # Exits with the command's status.
 follow_guest() {
-    local part line='' words
+    local words
     # Opened both ways, so that opening cannot block on a QEMU that failed to start.
     exec {guest_input}<>"$run_dir/in" {to_guest}<>"$run_dir/control.in" {from_guest}<>"$run_dir/control.out"
     ((timeout == 0)) || deadline=$((SECONDS + timeout + 1)) deadline_reason="the VM timed out after $timeout s"
@@ -76,15 +78,13 @@ follow_guest() {
     [[ ! -v relay_targets[tty] ]] || trap '[[ -z $guest_ready ]] || tell_guest resize "$(terminal size)"' WINCH
 
     until is_finished; do
-        # A read that times out may have taken half a line.
-        part=''
-        if IFS= read -r -t 0.1 -u "$from_guest" part; then
-            read -r -a words <<<"$line$part"
-            line=''
+        # Polled, because a read's timeout can cut short a trap that runs during the read.
+        if read -r -t 0 -u "$from_guest"; then
+            read -r -t 10 -u "$from_guest" -a words || fail_with_log "the VM sent half a message"
             handle_message "${words[@]}"
             continue
         fi
-        line+=$part
+        { sleep 0.05 || true; } 2>/dev/null # A signal to the whole process group ends it.
         is_running "$qemu_pid" || fail_with_log "the VM stopped before the command finished"
         ((deadline == 0 || SECONDS < deadline)) || fail_with_log "$deadline_reason"
         [[ -z $guest_ready ]] || report_closed_streams

@@ -13,10 +13,10 @@ stop_process() {
     { kill -KILL "$1" && wait "$1"; } 2>/dev/null || true
 }
 
-terminal() { stty "$@" <&"${relay_targets[tty]}"; }
+terminal() { stty "$@" <&"$terminal_fd"; }
 
 plan_streams() {
-    local fd
+    local fd rows columns
     [[ -e /proc/$$/fd/0 ]] || exec </dev/null
     # Two ports into one file would lose the order of what was written.
     [[ ! /proc/$$/fd/1 -ef /proc/$$/fd/2 ]] || routes[2]=out
@@ -26,7 +26,8 @@ plan_streams() {
     done
     [[ -v relay_targets[tty] ]] || return 0
 
-    local rows columns
+    # A copy, because descriptor 1 is no longer the terminal inside a command substitution.
+    exec {terminal_fd}<&"${relay_targets[tty]}"
     read -r rows columns < <(terminal size)
     terminal_settings=("$(terminal --save)" rows "$rows" cols "$columns")
     # Line ends must be translated exactly once: see start_input_relay.
@@ -41,7 +42,7 @@ start_output_relays() {
         # dd, because it tells on SIGUSR1 how much it has copied.
         # shellcheck disable=SC2261 # The target may be descriptor 2, which is copied before it is replaced.
         (
-            trap '' HUP TERM USR1
+            trap '' HUP INT TERM USR1
             LC_ALL=C exec setpriv --pdeathsig KILL dd bs=64K if="$run_dir/$port.out" \
                 >&"${relay_targets[$port]}" 2>"$run_dir/$port.count"
         ) &
