@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# The packages for building, testing and linting, and where their programs are. Needs packages.sh.
+
+readonly oldest_llvm=16 oldest_libbpf=1.1
+
+lowest_known_llvm() {
+    apt-cache pkgnames clang- | sed -n 's/^clang-\([0-9]\+\)$/\1/p' | sort -n |
+        awk -v oldest="$oldest_llvm" '$1 >= oldest && !found++'
+}
+
+# Sets llvm. The lowest version is the nearest to the one whose BPF code and formatting are tested.
+choose_llvm() {
+    llvm=$oldest_llvm
+    ! is_installed "clang-$llvm" || return 0
+    llvm=$(lowest_known_llvm)
+    [[ -z $llvm ]] || ! is_installed "clang-$llvm" || return 0
+    refresh_package_lists
+    llvm=$(lowest_known_llvm)
+    [[ $llvm ]] || die "this distribution has no clang $oldest_llvm or later; use Debian 12, Ubuntu 24.04 or newer"
+}
+
+# Ubuntu's /usr/sbin/bpftool is a wrapper that fails unless the running kernel's tools are installed.
+find_bpftool() {
+    for bpftool in /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool; do
+        ! "$bpftool" version &>/dev/null || return 0
+    done
+    return 1
+}
+
+bpftool_package() {
+    if grep -qE '^ID(_LIKE)?=.*ubuntu' /etc/os-release; then echo linux-tools-generic; else echo bpftool; fi
+}
+
+# Sets clang and bpftool.
+install_build_packages() {
+    local packages=(g++ cmake ninja-build pkg-config libbpf-dev libcli11-dev libspdlog-dev libfmt-dev
+        libtomlplusplus-dev nlohmann-json3-dev libseccomp-dev libmount-dev libcap-dev)
+    choose_llvm
+    find_bpftool || packages+=("$(bpftool_package)")
+    install_packages "clang-$llvm" "${packages[@]}"
+
+    # shellcheck disable=SC2034 # For the caller.
+    clang=/usr/bin/clang-$llvm
+    find_bpftool || die "found no bpftool that runs, although $(bpftool_package) is installed"
+    pkg-config --atleast-version "$oldest_libbpf" libbpf ||
+        die "libbpf $oldest_libbpf or later is needed, and this machine has $(pkg-config --modversion libbpf);" \
+            "use Debian 12, Ubuntu 24.04 or newer"
+}
+
+install_test_libraries() { install_packages libgtest-dev libgmock-dev librapidcheck-dev; }
+
+# The guest runs this machine's programs, so what the kernel tests use is installed here.
+install_guest_programs() {
+    local packages=(git gcc libc6-dev make python3 python3-venv curl bubblewrap tmux gdb iproute2 e2fsprogs
+        btrfs-progs dosfstools squashfs-tools attr acl socat util-linux procps sudo)
+    # Other vendors' nodejs packages include npm and conflict with the distribution's.
+    # One in a home folder does not count, since it is not on the guest's PATH.
+    PATH=/usr/local/bin:/usr/bin command -v node >/dev/null || packages+=(nodejs)
+    PATH=/usr/local/bin:/usr/bin command -v npm >/dev/null || packages+=(npm)
+    install_packages "${packages[@]}"
+}
