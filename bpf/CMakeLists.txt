@@ -1,0 +1,22 @@
+find_program(CORDON_CLANG NAMES clang-16 clang-17 clang-18 clang-19 clang-20 clang REQUIRED)
+find_program(CORDON_BPFTOOL NAMES bpftool PATHS /usr/sbin REQUIRED)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  set(architecture arm64)
+else()
+  set(architecture x86)
+endif()
+
+file(GLOB headers CONFIGURE_DEPENDS *.h ${PROJECT_SOURCE_DIR}/vmlinux/*.h)
+add_custom_command(
+  OUTPUT cordon.skel.h
+  DEPENDS cordon.bpf.c ${headers}
+  # v3 has the atomic instructions. Hooks must declare arguments that they do not use.
+  COMMAND ${CORDON_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
+          $<$<BOOL:${CORDON_WERROR}>:-Werror> -D__TARGET_ARCH_${architecture}
+          -I${PROJECT_SOURCE_DIR}/vmlinux -I/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+          -c ${CMAKE_CURRENT_SOURCE_DIR}/cordon.bpf.c -o with-dwarf.o
+  COMMAND ${CORDON_BPFTOOL} gen object cordon.bpf.o with-dwarf.o
+  COMMAND ${CORDON_BPFTOOL} gen skeleton cordon.bpf.o name cordon_bpf > cordon.skel.h
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(cordon-skeleton DEPENDS cordon.skel.h)

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Hooks for the changes that need no writable descriptor.
+#pragma once
+
+#include <linux/fiemap.h>
+
+#include "files.bpf.h"
+
+// Overlayfs repeats each change on its upper layer, with the mounter's credentials. io_uring borrows
+// credentials too, but nothing in a sandbox can hold this capability in the first user namespace.
+INLINE bool is_acting_for_overlay(void) {
+  if (!has_borrowed_credentials()) return false;
+  __u64 credentials = (__u64)FIELD(task_struct, bpf_get_current_task(), cred);
+  __u32 capabilities = 0;
+  bpf_probe_read_kernel(&capabilities, sizeof(capabilities),
+                        (void*)(credentials + OFFSET_OF(cred, cap_effective)));
+  return capabilities >> CAP_SYS_ADMIN & 1 && FIELD(cred, credentials, user_ns, level) == 0;
+}
+
+INLINE int change(struct dentry* dentry, struct inode* inode, enum cordon_op op, __u8 flags) {
+  struct request request = {.op = op, .target = CORDON_TARGET_PATH, .flags = WANTS_WRITE | flags};
+  if (!find_layers(&request) || is_acting_for_overlay()) return 0;
+  describe_inode(&request, &request.subject, dentry, inode);
+  return enforce(&request, judge_use);
+}
+
+INLINE int change_metadata(struct dentry* dentry) {
+  return change(dentry, dentry->d_inode, CORDON_OP_ATTR, CHANGES_METADATA);
+}
+
+INLINE int set_attributes(struct dentry* dentry, struct iattr* attributes) {
+  unsigned int changes = attributes->ia_valid;
+  // Truncating through a descriptor was judged when that was opened.
+  if (changes & ATTR_FILE && changes & ATTR_SIZE) return 0;
+  return change(dentry, dentry->d_inode, changes & ATTR_SIZE ? CORDON_OP_WRITE : CORDON_OP_ATTR,
+                changes & (ATTR_MODE | ATTR_UID | ATTR_GID) ? CHANGES_METADATA : 0);
+}
+
+// The loader picks one of these two by the hook's arguments.
+SEC("lsm/inode_setattr")
+int BPF_PROG(inode_setattr, struct dentry* dentry, struct iattr* attributes) {
+  return set_attributes(dentry, attributes);
+}
+
+SEC("lsm/inode_setattr")
+int BPF_PROG(inode_setattr_idmap, void* idmap, struct dentry* dentry, struct iattr* attributes) {
+  return set_attributes(dentry, attributes);
+}
+
+SEC("lsm/inode_setxattr")
+int BPF_PROG(inode_setxattr, void* idmap, struct dentry* dentry) { return change_metadata(dentry); }
+
+SEC("lsm/inode_removexattr")
+int BPF_PROG(inode_removexattr, void* idmap, struct dentry* dentry) { return change_metadata(dentry); }
+
+SEC("lsm/inode_set_acl")
+int BPF_PROG(inode_set_acl, void* idmap, struct dentry* dentry) { return change_metadata(dentry); }
+
+SEC("lsm/inode_remove_acl")
+int BPF_PROG(inode_remove_acl, void* idmap, struct dentry* dentry) { return change_metadata(dentry); }
+
+SEC("lsm/inode_file_setattr")
+int BPF_PROG(inode_file_setattr, struct dentry* dentry) { return change_metadata(dentry); }
+
+// These only ask, or write through a descriptor that is already writable.
+INLINE bool is_harmless_on_files(unsigned int command) {
+  if (_IOC_TYPE(command) == 'T') return true;  // isatty() and the FIO family
+  return command == FS_IOC_GETFLAGS || command == FS_IOC32_GETFLAGS || command == FS_IOC_FSGETXATTR ||
+         command == FS_IOC_GETVERSION || command == FS_IOC32_GETVERSION || command == FS_IOC_FIEMAP ||
+         command == FIGETBSZ || command == FICLONE || command == FICLONERANGE;
+}
+
+// Filesystems offer ioctls that make snapshots, swap contents or set labels, all past the path hooks.
+INLINE int control(struct file* file, unsigned int command) {
+  unsigned short mode = file->f_inode->i_mode;
+  if (command == FS_IOC_SETFLAGS || command == FS_IOC32_SETFLAGS || command == FS_IOC_FSSETXATTR) {
+    // Where inode_file_setattr exists it judges these again, with the same result.
+    return change(file->f_path.dentry, file->f_inode, CORDON_OP_ATTR, CHANGES_METADATA);
+  }
+  // Typing into a terminal, or choosing who gets SIGIO, would reach processes outside.
+  bool reaches_out = command == TIOCSTI || command == TIOCLINUX || command == FIOSETOWN ||
+                     command == SIOCSPGRP || (command == FIOASYNC && S_ISCHR(mode));
+  if (!reaches_out) {
+    if ((!S_ISREG(mode) && !S_ISDIR(mode)) || is_harmless_on_files(command)) return 0;
+    if (has_no_path((__u64)BPF_CORE_READ(file, f_path.dentry))) return 0;
+  }
+  struct request request = {.op = CORDON_OP_IOCTL, .target = CORDON_TARGET_PATH, .number = command};
+  request.subject.address = (__u64)BPF_CORE_READ(file, f_path.dentry);
+  return refuse(&request);
+}
+
+SEC("lsm/file_ioctl")
+int BPF_PROG(file_ioctl, struct file* file, unsigned int command) { return control(file, command); }
+
+SEC("lsm/file_ioctl_compat")
+int BPF_PROG(file_ioctl_compat, struct file* file, unsigned int command) { return control(file, command); }

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The maps, and the request that every hook fills in.
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "constants.h"
+#include "layout.h"
+
+// A global function is verified once, with its arguments unknown. Loop state must live behind such an
+// argument: 6.1 checks a bpf_loop callback for its first round only, and would hard-wire its branches.
+#define GLOBAL __noinline
+#define INLINE static __always_inline
+
+// Global functions take no kernel pointers on 6.1, so objects travel as addresses and are read by probe.
+// The address is evaluated first, or CO-RE would look for Cordon's own types in the kernel.
+#define FIELD(type, address, ...)                 \
+  ({                                              \
+    struct type* typed = (struct type*)(address); \
+    BPF_CORE_READ(typed, __VA_ARGS__);            \
+  })
+#define OFFSET_OF(type, field) bpf_core_field_offset(((struct type*)0)->field)
+
+#define MAP(name, map_type, key_type, value_type, entries, flags) \
+  struct {                                                        \
+    __uint(type, map_type);                                       \
+    __type(key, key_type);                                        \
+    __type(value, value_type);                                    \
+    __uint(max_entries, entries);                                 \
+    __uint(map_flags, flags);                                     \
+  } name SEC(".maps")
+
+MAP(slots, BPF_MAP_TYPE_HASH, __u64, __u32, CORDON_MAX_SANDBOXES, 0);
+MAP(layers, BPF_MAP_TYPE_ARRAY, __u32, struct cordon_layer, CORDON_MAX_SANDBOXES, BPF_F_MMAPABLE);
+MAP(filesystems, BPF_MAP_TYPE_HASH, __u32, struct cordon_filesystem, 16384, BPF_F_NO_PREALLOC);
+
+// Tables share a few large segments, because each map-in-map update waits for an RCU grace period.
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+  __uint(max_entries, CORDON_MAX_SEGMENTS);
+  __type(key, __u32);
+  __array(
+      values, struct {
+        __uint(type, BPF_MAP_TYPE_ARRAY);
+        __uint(max_entries, 1);
+        __uint(key_size, sizeof(__u32));
+        __uint(value_size, sizeof(struct cordon_segment));
+        __uint(map_flags, BPF_F_MMAPABLE);
+      });
+} segments SEC(".maps");
+
+// The masks have one bit for each layer of the request.
+struct object {
+  __u64 address;  // a dentry, unless the hook says otherwise
+  __u16 mode;
+  __u8 own;
+  __u8 folder_own;
+  __u8 inherited_read;
+  __u8 inherited_write;
+};
+
+enum request_flag {
+  WANTS_READ = 1 << 0,
+  WANTS_WRITE = 1 << 1,
+  CHANGES_METADATA = 1 << 2,
+  EXCHANGES = 1 << 3,
+  NO_PROCESS = 1 << 4,  // the current task has nothing to do with it
+  BACKSTOP = 1 << 5,    // an earlier hook has already reported for auditing layers
+  SILENT = 1 << 6,      // refused, but no violation
+};
+
+struct request {
+  struct object subject;
+  union {
+    struct object destination;
+    struct cordon_endpoint endpoint;
+  };
+  __u64 cgroup;  // of the other party
+  __u32 number;
+  __u32 detail;
+  __u32 table;  // of the layer being judged
+  __u8 op;
+  __u8 target;
+  __u8 flags;
+  __u8 layer_count;
+  __u16 slot[CORDON_MAX_NESTING];  // outermost first
+  __u8 level[CORDON_MAX_NESTING];
+};
+
+INLINE struct cordon_layer* layer_at(const struct request* request, __u32 index) {
+  __u64 checked = index;
+  barrier_var(checked);
+  if (checked >= CORDON_MAX_NESTING) return NULL;
+  __u32 slot = request->slot[checked];
+  return bpf_map_lookup_elem(&layers, &slot);
+}
+
+INLINE __u32* segment_of(__u32 table) {
+  __u32 key = table >> CORDON_SEGMENT_SHIFT;
+  void* segment = bpf_map_lookup_elem(&segments, &key);
+  key = 0;
+  return segment ? bpf_map_lookup_elem(segment, &key) : NULL;
+}
+
+INLINE void* table_at(__u32* segment, __u32 table, __u32 offset) {
+  return segment + ((table + offset) & (CORDON_SEGMENT_WORDS - 1));
+}
+
+// Hides a pointer from the verifier. It can then go to a global function, or be tested for NULL: newer
+// verifiers take a hook's arguments for never NULL, and remove such a test.
+INLINE __u64 address_of(const void* pointer) {
+  __u64 address = 0;
+  bpf_probe_read_kernel(&address, sizeof(address), (const void*)&pointer);
+  return address;
+}
+
+#define WORDS(type) (sizeof(struct type) / sizeof(__u32))
+
+INLINE __u32 verdict_of(enum cordon_reason reason, __u32 rule) { return reason | rule << CORDON_RULE_SHIFT; }
+INLINE bool refuses(__u32 verdict) { return (verdict & CORDON_REASON_MASK) > CORDON_OWN_PROTECTED; }

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// All of Cordon's programs, as one object so that they share their maps.
+
+#include "attributes.bpf.h"
+#include "files.bpf.h"
+#include "ipc.bpf.h"
+#include "loopback.bpf.h"
+#include "mounts.bpf.h"
+#include "network.bpf.h"
+#include "packets.bpf.h"
+#include "process.bpf.h"
+#include "unix.bpf.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";

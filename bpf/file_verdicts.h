@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// What one layer says about one operation on a file.
+#pragma once
+
+#include "ownership.h"
+#include "walk.h"
+
+INLINE unsigned long magic_of(__u64 dentry) { return FIELD(dentry, dentry, d_sb, s_magic); }
+INLINE bool is_device(__u32 mode) { return S_ISCHR(mode) || S_ISBLK(mode); }
+
+// Writing to these would move a process out of its cgroup, undo the enforcer or reconfigure the kernel.
+INLINE bool controls_kernel(unsigned long magic) {
+  return magic == CGROUP2_SUPER_MAGIC || magic == CGROUP_SUPER_MAGIC || magic == BPF_FS_MAGIC ||
+         magic == PROC_SUPER_MAGIC || magic == SYSFS_MAGIC || magic == SECURITYFS_MAGIC ||
+         magic == DEBUGFS_MAGIC || magic == TRACEFS_MAGIC || magic == BINFMTFS_MAGIC ||
+         magic == CONFIGFS_MAGIC || magic == EFIVARFS_MAGIC || magic == SELINUX_MAGIC;
+}
+
+INLINE __u32 refusal(const struct cordon_state* state, __u32 rule) {
+  if (!(state->access & CORDON_PLACED)) return CORDON_UNPLACED;
+  return rule ? verdict_of(CORDON_DENIED, rule) : CORDON_NO_GRANT;
+}
+
+INLINE bool is_protected(const struct cordon_state* state, __u32 mode) {
+  if (state->access & CORDON_PROTECTED) return true;
+  if (S_ISLNK(mode)) return state->access & CORDON_GUARDS_LINK;
+  return S_ISREG(mode) && state->access & CORDON_GUARDS_FILE;
+}
+
+INLINE __u32 protected_verdict(const struct cordon_state* state, bool own) {
+  return verdict_of(own ? CORDON_OWN_PROTECTED : CORDON_PROTECTED_NAME, state->write_rule);
+}
+
+GLOBAL int may_read(__u32 index, struct cordon_state* state, struct object* object) {
+  if (!state || !object) return CORDON_UNDECIDED;
+  if (!(state->access & (CORDON_READ | CORDON_READ_OWN))) return (int)refusal(state, state->read_rule);
+  if (is_device(object->mode) && !(state->access & CORDON_READ_DEVICE)) return CORDON_UNNAMED_DEVICE;
+  if (state->access & CORDON_READ || S_ISDIR(object->mode)) return CORDON_ALLOWED;
+  return is_own(object, index) ? CORDON_ALLOWED : CORDON_NOT_OWN;
+}
+
+GLOBAL int may_write_here(struct cordon_state* state, __u64 dentry) {
+  if (!state) return CORDON_UNDECIDED;
+  if (controls_kernel(magic_of(dentry))) return CORDON_KERNEL_CONTROL;
+  if (state->access & CORDON_SEALED) return CORDON_SEALED_PATH;
+  return state->access & (CORDON_WRITE | CORDON_SCRATCH) ? 0 : (int)refusal(state, state->write_rule);
+}
+
+GLOBAL int may_change(__u32 index, struct cordon_state* state, struct object* object) {
+  if (!state || !object) return CORDON_UNDECIDED;
+  int verdict = may_write_here(state, object->address);
+  if (verdict) return verdict;
+  if (is_device(object->mode) && !(state->access & CORDON_WRITE_DEVICE)) return CORDON_UNNAMED_DEVICE;
+  if (is_protected(state, object->mode)) return (int)protected_verdict(state, is_own(object, index));
+  return state->access & CORDON_WRITE || is_own(object, index) ? CORDON_ALLOWED : CORDON_NOT_OWN;
+}
+
+GLOBAL int may_remove(__u32 index, struct cordon_state* state, struct object* object) {
+  if (!state || !object) return CORDON_UNDECIDED;
+  if (state->access & CORDON_ABOVE_SEALED) return CORDON_SEALED_PATH;
+  int verdict = may_change(index, state, object);
+  // A grant lets root use /dev/null, not take it from everyone else. Overlay's whiteouts are devices too.
+  bool lent = is_device(object->mode) && !is_own(object, index);
+  return lent && !refuses(verdict) ? CORDON_KERNEL_CONTROL : verdict;
+}
+
+// May a thing of type `mode` come to be at `place`, replacing what is there?
+GLOBAL int may_put(__u32 index, struct cordon_state* state, struct object* place, __u32 mode) {
+  if (!state || !place) return CORDON_UNDECIDED;
+  int verdict = place->mode ? may_remove(index, state, place) : may_write_here(state, place->address);
+  if (state->access & CORDON_ABOVE_SEALED && !S_ISDIR(mode)) return CORDON_SEALED_PATH;
+  if (verdict || !is_protected(state, mode)) return verdict;
+  return (int)protected_verdict(state, is_in_own_folder(place, index));
+}
+
+INLINE bool ownership_decides(__u32 access) {
+  if (access & (CORDON_PROTECTED | CORDON_GUARDS_LINK)) return true;
+  return !(access & CORDON_WRITE) && (access & CORDON_SCRATCH || !(access & CORDON_READ));
+}
+
+INLINE int locate_object(struct request* request, __u32 index, struct object* object) {
+  int located = locate(request, index, object->address);
+  struct cordon_state* state = state_at(request, located);
+  if (state && (request->op == CORDON_OP_RENAME || ownership_decides(state->access))) {
+    recall_ownership(request, index, object);
+  }
+  return located;
+}
+
+// The task whose /proc entry this is, if any. The number in the name depends on the pid namespace.
+INLINE __u64 process_of(__u64 dentry) {
+  if (magic_of(dentry) != PROC_SUPER_MAGIC) return 0;
+  __u64 inode = (__u64)FIELD(dentry, dentry, d_inode);
+  return inode ? (__u64)FIELD(proc_inode, inode - OFFSET_OF(proc_inode, vfs_inode), pid) : 0;
+}
+
+enum { NEEDS_POLICY = -1 };
+
+// Processes, terminals and descriptors are judged by whose they are, before any rule.
+GLOBAL int judge_belonging(struct request* request, __u32 index) {
+  if (!request) return CORDON_UNDECIDED;
+  struct object* object = &request->subject;
+  __u64 process = process_of(object->address);
+  if (process) {
+    __u64 link = (__u64)FIELD(pid, process, tasks[0].first);
+    // Nothing can be read from a process that has gone.
+    if (!link) return CORDON_ALLOWED;
+    __u64 cgroup = task_cgroup((void*)(link - OFFSET_OF(task_struct, pid_links)));
+    if (layer_contains(request, index, cgroup)) return CORDON_ALLOWED;
+    request->op = request->flags & WANTS_WRITE ? CORDON_OP_STEER : CORDON_OP_INSPECT;
+    return CORDON_OUTSIDE;
+  }
+  if (is_own(object, index) && magic_of(object->address) == DEVPTS_SUPER_MAGIC) return CORDON_ALLOWED;
+
+  bool readable = object->inherited_read >> index & 1;
+  bool writable = object->inherited_write >> index & 1;
+  bool in_its_mode = (readable || !(request->flags & WANTS_READ)) &&
+                     (writable || !(request->flags & WANTS_WRITE)) && !(request->flags & CHANGES_METADATA);
+  if (!readable && !writable) return has_no_path(object->address) ? CORDON_ALLOWED : NEEDS_POLICY;
+  if (in_its_mode) return CORDON_ALLOWED;
+  return has_no_path(object->address) ? CORDON_OUTSIDE : NEEDS_POLICY;
+}
+
+// Opening a file, or changing its attributes.
+GLOBAL int judge_use(struct request* request, __u32 index) {
+  if (!request) return CORDON_UNDECIDED;
+  int verdict = judge_belonging(request, index);
+  if (verdict != NEEDS_POLICY) return verdict;
+  int located = locate_object(request, index, &request->subject);
+  struct cordon_state* state = state_at(request, located);
+  if (!state) return failure_of(located);
+  // Whatever may be written may be read.
+  if (!(request->flags & WANTS_WRITE)) return may_read(index, state, &request->subject);
+  if (request->flags & CHANGES_METADATA && is_device(request->subject.mode)) {
+    return may_remove(index, state, &request->subject);
+  }
+  return may_change(index, state, &request->subject);
+}
+
+GLOBAL int judge_exec(struct request* request, __u32 index) {
+  if (!request) return CORDON_UNDECIDED;
+  if (has_no_path(request->subject.address)) return CORDON_ALLOWED;
+  int located = locate_object(request, index, &request->subject);
+  struct cordon_state* state = state_at(request, located);
+  if (!state) return request->subject.inherited_read >> index & 1 ? CORDON_ALLOWED : failure_of(located);
+  return state->access & CORDON_NO_EXEC ? (int)verdict_of(CORDON_DENIED, state->exec_rule) : CORDON_ALLOWED;
+}
+
+// `detail` holds the type of the new file.
+GLOBAL int judge_create(struct request* request, __u32 index) {
+  if (!request) return CORDON_UNDECIDED;
+  int located = locate_object(request, index, &request->subject);
+  struct cordon_state* state = state_at(request, located);
+  return state ? may_put(index, state, &request->subject, request->detail) : failure_of(located);
+}
+
+GLOBAL int judge_remove(struct request* request, __u32 index) {
+  if (!request) return CORDON_UNDECIDED;
+  int located = locate_object(request, index, &request->subject);
+  struct cordon_state* state = state_at(request, located);
+  return state ? may_remove(index, state, &request->subject) : failure_of(located);
+}
+
+// One direction of a rename, or a link.
+struct move {
+  int from;
+  int to;
+  __u32 backwards;
+};
+
+// Compares all that could lie beneath two folders. cordond has worked the answers out.
+GLOBAL int folder_move(__u32 table, __u32 from_class, __u32 to_class) {
+  if (from_class == to_class) return CORDON_MOVE_FREELY;
+  __u32* segment = segment_of(table);
+  if (!segment) return CORDON_MOVE_NEVER;
+  struct cordon_span moves = ((struct cordon_table*)table_at(segment, table, 0))->moves;
+  if (from_class >= moves.count || to_class >= moves.count) return CORDON_MOVE_NEVER;
+  return *(int*)table_at(segment, table, moves.offset + from_class * moves.count + to_class);
+}
+
+// Of two verdicts, the one that holds when auditing, else the one that refuses, else the one to report.
+INLINE int graver(int first, int second) {
+  if ((second & CORDON_REASON_MASK) >= CORDON_FIRST_FIXED_REASON) return second;
+  return refuses(first) || !second ? first : second;
+}
+
+GLOBAL int may_arrive(struct request* request, __u32 index, struct move* move) {
+  if (!request || !move) return CORDON_UNDECIDED;
+  struct cordon_state* from = state_at(request, move->from);
+  struct cordon_state* to = state_at(request, move->to);
+  if (!from || !to) return CORDON_UNDECIDED;
+  struct object* place = move->backwards ? &request->subject : &request->destination;
+  __u32 mode = move->backwards ? request->destination.mode : request->subject.mode;
+
+  if (to->access & CORDON_ABOVE_SEALED) return CORDON_SEALED_PATH;
+  int verdict = may_put(index, to, place, mode);
+  if (refuses(verdict)) return verdict;
+  if (S_ISSOCK(mode) && to->access & ~from->access & CORDON_CONNECT) return CORDON_WIDENS;
+  if (S_ISREG(mode) && from->access & ~to->access & CORDON_NO_EXEC) return CORDON_WIDENS;
+  if (!S_ISDIR(mode)) return verdict;
+  int answer = folder_move(request->table, from->move_class, to->move_class);
+  if (answer == CORDON_MOVE_FREELY) return verdict;
+  if (answer != CORDON_MOVE_INTO_OWN) return CORDON_WIDENS;
+  return (int)protected_verdict(to, is_in_own_folder(place, index));
+}
+
+GLOBAL int judge_move(struct request* request, __u32 index) {
+  if (!request) return CORDON_UNDECIDED;
+  struct move move = {.from = locate_object(request, index, &request->subject)};
+  move.to = locate_object(request, index, &request->destination);
+  struct cordon_state* from = state_at(request, move.from);
+  if (!from) return failure_of(move.from);
+  if (move.to <= 0) return failure_of(move.to) | CORDON_BLAMES_DESTINATION;
+
+  int leaving = may_remove(index, from, &request->subject);
+  if (request->op == CORDON_OP_LINK && refuses(leaving) &&
+      (leaving & CORDON_REASON_MASK) < CORDON_FIRST_FIXED_REASON &&
+      !may_read(index, from, &request->subject)) {
+    leaving = CORDON_COPY_INSTEAD;
+  }
+  int arriving = may_arrive(request, index, &move);
+  int verdict = graver(leaving, arriving ? arriving | CORDON_BLAMES_DESTINATION : 0);
+  if (!(request->flags & EXCHANGES)) return verdict;
+  move = (struct move){.from = move.to, .to = move.from, .backwards = true};
+  return graver(verdict, may_arrive(request, index, &move));
+}

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Hooks for opening, running, creating, removing and moving files.
+#pragma once
+
+#include "file_verdicts.h"
+#include "report.h"
+
+// Overlayfs opens the file of a layer after the hook has judged the overlay's own.
+INLINE bool is_overlay_backing(struct file* file) {
+  if (BPF_CORE_READ(file, f_inode) != BPF_CORE_READ(file, f_path.dentry, d_inode)) {
+    return BPF_CORE_READ(file, f_path.dentry, d_sb, s_magic) == OVERLAYFS_SUPER_MAGIC;
+  }
+  __u64 mount = (__u64)BPF_CORE_READ(file, f_path.mnt) - OFFSET_OF(mount, mnt);
+  return FIELD(mount, mount, mnt_ns) == MNT_NS_INTERNAL &&
+         !(FIELD(mount, mount, mnt.mnt_flags) & MNT_INTERNAL);
+}
+
+INLINE bool has_borrowed_credentials(void) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  return task->cred != task->real_cred;
+}
+
+SEC("lsm/file_open")
+int BPF_PROG(file_open, struct file* file) {
+  struct request request = {.target = CORDON_TARGET_PATH};
+  if (!find_layers(&request)) return 0;
+  if (has_borrowed_credentials() && is_overlay_backing(file)) return 0;
+
+  // path_mknod has judged a new file, but O_TMPFILE passes no such hook.
+  if (file->f_mode & FMODE_CREATED || file->f_flags & __O_TMPFILE) {
+    mark_created(&request, file->f_path.dentry, file->f_inode, BY_OWNER);
+    if (file->f_mode & FMODE_CREATED) return 0;
+  }
+  // O_TRUNC truncates even when reading, and access mode 3 gives a descriptor for ioctls.
+  if ((file->f_flags & O_ACCMODE) != O_WRONLY) request.flags |= WANTS_READ;
+  if (file->f_flags & (O_ACCMODE | O_TRUNC)) request.flags |= WANTS_WRITE;
+  request.op = request.flags & WANTS_WRITE ? CORDON_OP_WRITE : CORDON_OP_READ;
+  if (file->f_flags & OPEN_FOR_EXEC) request.op = CORDON_OP_EXEC;
+  describe_file(&request, file);
+  return enforce(&request, judge_use);
+}
+
+// Runs for a script and again for its interpreter.
+SEC("lsm/bprm_check_security")
+int BPF_PROG(exec, struct linux_binprm* program) {
+  struct request request = {.op = CORDON_OP_EXEC, .target = CORDON_TARGET_PATH};
+  if (!find_layers(&request)) return 0;
+  describe_file(&request, program->file);
+  return enforce(&request, judge_exec);
+}
+
+// A watch on a folder reveals the names in it.
+SEC("lsm/path_notify")
+int BPF_PROG(path_notify, const struct path* path) {
+  struct request request = {.op = CORDON_OP_READ, .target = CORDON_TARGET_PATH, .flags = WANTS_READ};
+  if (!find_layers(&request)) return 0;
+  describe(&request, &request.subject, path->dentry);
+  return enforce(&request, judge_use);
+}
+
+INLINE int create(struct dentry* dentry, __u32 type) {
+  struct request request = {.op = CORDON_OP_CREATE, .target = CORDON_TARGET_PATH, .detail = type};
+  if (!find_layers(&request)) return 0;
+  describe_with_folder(&request, &request.subject, dentry);
+  int result = enforce(&request, judge_create);
+  if (!result) promise_creation(dentry, type);
+  return result;
+}
+
+SEC("lsm/path_mknod")
+int BPF_PROG(path_mknod, const struct path* folder, struct dentry* dentry, unsigned short mode) {
+  __u32 type = mode & S_IFMT ? mode & S_IFMT : S_IFREG;
+  // `>/dev/stdout` asks this of /proc/self/fd/1, where nothing can be created anyway.
+  if (dentry->d_sb->s_magic == PROC_SUPER_MAGIC) return 0;
+  return create(dentry, type);
+}
+
+SEC("lsm/path_mkdir")
+int BPF_PROG(path_mkdir, const struct path* folder, struct dentry* dentry) { return create(dentry, S_IFDIR); }
+
+SEC("lsm/path_symlink")
+int BPF_PROG(path_symlink, const struct path* folder, struct dentry* dentry) {
+  return create(dentry, S_IFLNK);
+}
+
+SEC("lsm/d_instantiate")
+int BPF_PROG(d_instantiate, struct dentry* dentry, struct inode* inode) {
+  // Terminals and message queues are born without a path hook, and are never looked up from a disk.
+  unsigned long magic = inode->i_sb->s_magic;
+  bool for_this_run = magic == DEVPTS_SUPER_MAGIC || magic == MQUEUE_MAGIC;
+  if (!keeps_promise(dentry, inode) && !for_this_run) return 0;
+  struct request request = {};
+  if (find_layers(&request)) mark_created(&request, dentry, inode, for_this_run ? BY_RUN : BY_OWNER);
+  return 0;
+}
+
+INLINE int remove_name(struct dentry* dentry) {
+  struct request request = {.op = CORDON_OP_REMOVE, .target = CORDON_TARGET_PATH};
+  if (!find_layers(&request)) return 0;
+  describe(&request, &request.subject, dentry);
+  return enforce(&request, judge_remove);
+}
+
+SEC("lsm/path_unlink")
+int BPF_PROG(path_unlink, const struct path* folder, struct dentry* dentry) { return remove_name(dentry); }
+
+SEC("lsm/path_rmdir")
+int BPF_PROG(path_rmdir, const struct path* folder, struct dentry* dentry) { return remove_name(dentry); }
+
+// mq_unlink passes no path hook.
+SEC("lsm/inode_unlink")
+int BPF_PROG(inode_unlink, struct inode* folder, struct dentry* dentry) {
+  return folder->i_sb->s_magic == MQUEUE_MAGIC ? remove_name(dentry) : 0;
+}
+
+INLINE int move(enum cordon_op op, struct dentry* from, struct dentry* to, __u8 flags) {
+  struct request request = {.op = op, .target = CORDON_TARGET_PATH, .flags = flags};
+  if (!find_layers(&request)) return 0;
+  // A promise left by a failed creation must not pass to the file that arrives here.
+  forget_promise(to);
+  describe_with_folder(&request, &request.subject, from);
+  describe_with_folder(&request, &request.destination, to);
+  return enforce(&request, judge_move);
+}
+
+SEC("lsm/path_link")
+int BPF_PROG(path_link, struct dentry* from, const struct path* folder, struct dentry* to) {
+  return move(CORDON_OP_LINK, from, to, 0);
+}
+
+SEC("lsm/path_rename")
+int BPF_PROG(path_rename, const struct path* from_folder, struct dentry* from, const struct path* to_folder,
+             struct dentry* to, unsigned int flags) {
+  return move(CORDON_OP_RENAME, from, to, flags & RENAME_EXCHANGE ? EXCHANGES : 0);
+}

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Everything that the BPF programs and userspace both read. Any change here needs a new layout version.
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+  CORDON_LAYOUT_VERSION = 1,
+  CORDON_MAX_SANDBOXES = 4096,
+  CORDON_MAX_NESTING = 6,
+  CORDON_MAX_CGROUP_LEVELS = 32,
+  CORDON_MAX_PATH_DEPTH = 8192,
+  CORDON_MATCH_ROUNDS = 3,
+  CORDON_MAX_SEGMENTS = 64,
+  CORDON_SEGMENT_SHIFT = 21,
+  CORDON_SEGMENT_WORDS = 1 << CORDON_SEGMENT_SHIFT,
+  CORDON_RING_BYTES = 4 << 20,
+  // socket(AF_UNIX, SOCK_STREAM, CORDON_PROBE_PROTOCOL + slot) fails with EACCES only inside that slot.
+  CORDON_PROBE_PROTOCOL = 0x434f0000,
+};
+
+// ---- Policy tables. A table is a run of 32-bit words; its offsets count words from its start. ----
+
+struct cordon_segment {
+  // The tail lets the verifier accept a whole record at any masked offset.
+  __u32 words[CORDON_SEGMENT_WORDS + 64];
+};
+
+struct cordon_span {
+  __u32 offset;
+  __u32 count;
+};
+
+struct cordon_table {
+  __u32 cells;           // the name matchers
+  __u32 abstract_state;  // abstract socket names are one step from here
+  __u32 proc_state;      // root of a proc that the sandbox mounted
+  __u32 private_state;   // anything on a filesystem that only the sandbox has
+  __u32 shared_state;    // message queues
+  struct cordon_span filesystems;
+  struct cordon_span moves;  // a count x count matrix of enum cordon_move, one word each
+  struct cordon_span addresses;
+  struct cordon_span inherited;
+};
+
+enum cordon_access {
+  CORDON_READ = 1 << 0,
+  CORDON_READ_OWN = 1 << 1,
+  CORDON_WRITE = 1 << 2,
+  CORDON_SCRATCH = 1 << 3,
+  CORDON_PROTECTED = 1 << 4,
+  CORDON_READ_DEVICE = 1 << 5,
+  CORDON_WRITE_DEVICE = 1 << 6,
+  CORDON_CONNECT = 1 << 7,
+  CORDON_NO_EXEC = 1 << 8,
+  CORDON_SEALED = 1 << 9,         // never writable, even when auditing
+  CORDON_ABOVE_SEALED = 1 << 10,  // a sealed path lies beneath
+  CORDON_GUARDS_LINK = 1 << 11,   // a symlink here would redirect protected names
+  CORDON_GUARDS_FILE = 1 << 12,   // and so would a plain file, as `.git` does
+  CORDON_PLACED = 1 << 13,        // some mount of the user's shows this path
+};
+
+// What one path may do, and where each name in it leads. The arrays are indexed by "folder ignores case".
+struct cordon_state {
+  __u16 access;
+  __u16 read_rule;  // 1-based numbers of the denials in force
+  __u16 write_rule;
+  __u16 exec_rule;
+  __u32 move_class;
+  __u32 matcher[2];
+  __u32 targets[2];  // next states, indexed by the matcher's outcome
+  __u32 fallback;    // if set, outcome 0 means: match the name again from this state
+};
+
+// A matcher is a byte automaton in row displacement form. The cell at node + symbol belongs to the node if
+// its low bits hold that symbol; the high bits are the next node, or the outcome. Node 0 gives outcome 0.
+enum cordon_symbol {
+  CORDON_SYMBOL_END,
+  CORDON_SYMBOL_OTHER,
+  CORDON_SYMBOL_BYTE,
+  CORDON_SYMBOL_COUNT = CORDON_SYMBOL_BYTE + 256,
+  CORDON_SYMBOL_BITS = 9,
+  CORDON_SYMBOL_MASK = (1 << CORDON_SYMBOL_BITS) - 1,
+};
+
+enum cordon_move { CORDON_MOVE_NEVER, CORDON_MOVE_INTO_OWN, CORDON_MOVE_FREELY };
+
+// Sorted by device.
+struct cordon_placement {
+  __u32 device;
+  __u32 serial;
+  __u32 state;
+};
+
+struct cordon_inherited {
+  __u32 token[2];
+  __u32 access;  // CORDON_READ, CORDON_WRITE
+};
+
+enum cordon_protocol { CORDON_TCP = 1, CORDON_UDP = 2, CORDON_ICMP = 4 };
+enum cordon_scope { CORDON_REMOTE4 = 1, CORDON_LOCAL4 = 2, CORDON_REMOTE6 = 4, CORDON_LOCAL6 = 8 };
+enum cordon_address_action { CORDON_ADDRESS_DENY, CORDON_ADDRESS_ALLOW, CORDON_ADDRESS_LISTEN };
+
+// IPv4 addresses are in their IPv6-mapped form.
+struct cordon_endpoint {
+  __be32 address[4];
+  __u16 port;
+  __u16 protocol;
+};
+
+// The first match decides, and denials come first.
+struct cordon_address_rule {
+  __be32 address[4];
+  __be32 mask[4];
+  __u16 first_port;
+  __u16 last_port;
+  __u16 rule;
+  __u16 action;
+  __u16 protocols;
+  __u16 scopes;
+};
+
+// ---- Sandboxes and their marks ----
+
+// One sandbox. `table` changes in a single store, so a hook sees the old policy or the new.
+struct cordon_layer {
+  __u64 cgroup;
+  __u32 table;  // segment << CORDON_SEGMENT_SHIFT | word
+  __u32 table_words;
+  __u32 owner;  // the tag shared by sandboxes of one user in one folder; its top bit is clear
+  __u32 audit;
+  __u64 happened;
+  __u64 lost;
+  __u64 bytes_sent;
+  // cordond keeps its own counts here, so that a restart goes on from them.
+  __u64 bytes_read;
+  __u64 lost_reported;
+  __u64 sequence;
+};
+
+// One tag for each sandbox that covered an object's creator.
+struct cordon_lineage {
+  __u32 tags[CORDON_MAX_NESTING];
+};
+
+struct cordon_inode_mark {
+  struct cordon_lineage creator;
+  __u32 token[2];  // set by cordond on inherited descriptors
+};
+
+// Dropped at unmount: the serial tells a filesystem from a later one with the same device number.
+struct cordon_filesystem {
+  __u32 serial;
+  struct cordon_lineage mounter;
+};
+
+struct cordon_socket_mark {
+  __u64 is_control;
+  __u64 caller;  // on an accepted control connection: the cgroup of the caller's innermost sandbox
+};
+
+// ---- Events ----
+
+enum cordon_op {
+  CORDON_OP_READ,
+  CORDON_OP_WRITE,
+  CORDON_OP_CREATE,
+  CORDON_OP_REMOVE,
+  CORDON_OP_RENAME,
+  CORDON_OP_LINK,
+  CORDON_OP_ATTR,
+  CORDON_OP_IOCTL,
+  CORDON_OP_EXEC,
+  CORDON_OP_CONNECT,
+  CORDON_OP_LISTEN,
+  CORDON_OP_SOCKET,
+  CORDON_OP_UNIX,
+  CORDON_OP_SIGNAL,
+  CORDON_OP_PTRACE,
+  CORDON_OP_INSPECT,
+  CORDON_OP_STEER,
+  CORDON_OP_IPC,
+  CORDON_OP_MOUNT,
+  CORDON_OP_CGROUP,
+  CORDON_OP_BPF,
+  CORDON_OP_PERF,
+  CORDON_OP_COUNT,
+};
+
+enum cordon_reason {
+  CORDON_ALLOWED,
+  CORDON_OWN_PROTECTED,  // allowed, and reported
+  // The policy's own reasons, which auditing lets through.
+  CORDON_NO_GRANT,
+  CORDON_DENIED,
+  CORDON_NOT_OWN,
+  CORDON_PROTECTED_NAME,
+  CORDON_UNNAMED_DEVICE,
+  CORDON_WIDENS,
+  CORDON_COPY_INSTEAD,
+  // Reasons that hold under every policy.
+  CORDON_FIRST_FIXED_REASON,
+  CORDON_SEALED_PATH = CORDON_FIRST_FIXED_REASON,
+  CORDON_KERNEL_CONTROL,
+  CORDON_OUTSIDE,
+  CORDON_UNSUPPORTED,
+  CORDON_UNPLACED,
+  CORDON_UNDECIDED,
+  CORDON_REASON_COUNT,
+};
+
+// A verdict is a reason, a rule number above it, and whether a rename's or link's new name is to blame.
+enum { CORDON_REASON_MASK = 0xff, CORDON_RULE_SHIFT = 8, CORDON_BLAMES_DESTINATION = 1 << 24 };
+
+enum cordon_decision { CORDON_DECISION_DENY, CORDON_DECISION_AUDIT, CORDON_DECISION_ALLOW };
+
+// Paths are names within the filesystem, last name first, each ended by NUL. So are the arguments, in order.
+enum cordon_text { CORDON_TEXT_TARGET, CORDON_TEXT_DESTINATION, CORDON_TEXT_EXE, CORDON_TEXT_ARGV };
+enum { CORDON_TEXT_COUNT = 4, CORDON_TEXT_BYTES = 4096 };
+enum cordon_target { CORDON_TARGET_NUMBER, CORDON_TARGET_PATH, CORDON_TARGET_NAME, CORDON_TARGET_ENDPOINT };
+
+// Followed by the texts, back to back.
+struct cordon_event {
+  __u64 boot_time_ns;
+  __u64 sandbox;
+  __u64 layer;
+  __u32 slot;
+  __u32 verdict;
+  __u32 pid;
+  __u32 ppid;
+  __u32 uid;
+  __u32 device;
+  __u32 exe_device;
+  __u32 number;  // the other process, the ioctl, the IPC id or the socket family
+  __u32 detail;  // the signal, or the socket's type << 16 | protocol
+  struct cordon_endpoint endpoint;
+  __u16 length[CORDON_TEXT_COUNT];
+  __u8 op;
+  __u8 decision;
+  __u8 target;
+  __u8 truncated;  // a bit for each text
+  __u32 unused;
+};
+
+#ifdef __cplusplus
+static_assert(sizeof(cordon_table) == 52 && sizeof(cordon_state) == 32 && sizeof(cordon_address_rule) == 44);
+static_assert(sizeof(cordon_layer) == 72 && sizeof(cordon_inode_mark) == 32 && sizeof(cordon_event) == 96);
+#endif

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Hooks for making sockets and choosing their destinations.
+#pragma once
+
+#include "address_verdicts.h"
+#include "report.h"
+
+INLINE bool is_supported_socket(int family, int type, int protocol) {
+  if (family == AF_UNIX) return true;
+  if (family == AF_NETLINK) return protocol == NETLINK_ROUTE;  // getaddrinfo lists interfaces with it
+  if (family != AF_INET && family != AF_INET6) return false;
+  if (type == SOCK_STREAM) return protocol == 0 || protocol == IPPROTO_TCP;
+  return type == SOCK_DGRAM && (protocol == 0 || protocol_of(protocol) & (CORDON_UDP | CORDON_ICMP));
+}
+
+INLINE int answer_probe(__u32 slot) {
+  struct request request = {};
+  if (!find_layers(&request)) return 0;
+  struct cordon_layer* innermost = layer_at(&request, request.layer_count - 1);
+  return innermost && innermost == bpf_map_lookup_elem(&layers, &slot) ? -EACCES : 0;
+}
+
+SEC("lsm/socket_create")
+int BPF_PROG(socket_create, int family, int type, int protocol, int by_kernel) {
+  if (by_kernel) return 0;
+  if (family == AF_UNIX && protocol >= CORDON_PROBE_PROTOCOL) {
+    return answer_probe(protocol - CORDON_PROBE_PROTOCOL);
+  }
+  if (is_supported_socket(family, type, protocol)) return 0;
+  struct request request = {.op = CORDON_OP_SOCKET, .number = family};
+  request.detail = (__u32)type << 16 | (protocol & 0xffff);
+  return refuse(&request);
+}
+
+// `cgroup` is the socket's, and `number` its local port.
+GLOBAL int judge_destination(struct request* request, __u32 index) {
+  if (!request) return CORDON_UNDECIDED;
+  // The cgroup programs see who listens on loopback, but they run only for the sandbox's own sockets.
+  bool made_inside = layer_contains(request, index, request->cgroup);
+  if (made_inside && cordon_is_loopback(request->endpoint.address)) return CORDON_ALLOWED;
+  if (!made_inside) return CORDON_OUTSIDE;
+  int verdict = ask_rules(request, &request->endpoint, false);
+  return verdict == CORDON_NO_GRANT && is_reply(request, request->number) ? CORDON_ALLOWED : verdict;
+}
+
+struct socket_address {
+  __u16 family;
+  __be16 port;
+  __be32 ipv4;
+  __be32 ipv6[4];
+};
+
+INLINE bool is_users_inet_socket(struct sock* sock) {
+  unsigned short family = BPF_CORE_READ(sock, __sk_common.skc_family);
+  return (family == AF_INET || family == AF_INET6) && !BPF_CORE_READ_BITFIELD_PROBED(sock, sk_kern_sock);
+}
+
+// The address is the kernel's own copy, so the caller cannot change it afterwards.
+INLINE int aim(struct sock* sock, const void* raw_address, bool connecting) {
+  struct request request = {.op = CORDON_OP_CONNECT, .target = CORDON_TARGET_ENDPOINT};
+  if (!is_users_inet_socket(sock) || !find_layers(&request)) return 0;
+  struct socket_address address = {};
+  if (bpf_probe_read_kernel(&address, sizeof(address), raw_address)) return refuse(&request);
+  // AF_UNSPEC disconnects, or names no address, but an IPv4 send reads it as AF_INET.
+  if (address.family == AF_UNSPEC && (connecting || BPF_CORE_READ(sock, __sk_common.skc_family) != AF_INET)) {
+    return 0;
+  }
+  if (address.family == AF_INET6) {
+    __builtin_memcpy(request.endpoint.address, address.ipv6, sizeof(address.ipv6));
+  } else {
+    set_ipv4(&request.endpoint, address.ipv4);
+  }
+  cordon_resolve_unspecified(request.endpoint.address);
+  request.endpoint.protocol = protocol_of(BPF_CORE_READ(sock, sk_protocol));
+  request.endpoint.port = request.endpoint.protocol == CORDON_ICMP ? 0 : bpf_ntohs(address.port);
+  request.number = BPF_CORE_READ(sock, __sk_common.skc_num);
+  request.cgroup = socket_cgroup(sock);
+  return enforce(&request, judge_destination);
+}
+
+SEC("lsm/socket_connect")
+int BPF_PROG(socket_connect, struct socket* socket, void* address) {
+  return aim(BPF_CORE_READ(socket, sk), address, true);
+}
+
+// Unconnected datagrams and TCP Fast Open pass no connect hook.
+SEC("lsm/socket_sendmsg")
+int BPF_PROG(socket_sendmsg, struct socket* socket, struct msghdr* message) {
+  if (!message->msg_name) return 0;
+  struct sock* sock = BPF_CORE_READ(socket, sk);
+  if (BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP && !(message->msg_flags & MSG_FASTOPEN)) return 0;
+  return aim(sock, BPF_CORE_READ(message, msg_name), false);
+}
+
+GLOBAL int judge_membership(struct request* request, __u32 index) {
+  return request && layer_contains(request, index, request->cgroup) ? CORDON_ALLOWED : CORDON_OUTSIDE;
+}
+
+// The ingress program guards only sockets made inside, so no other may start to listen.
+SEC("lsm/socket_listen")
+int BPF_PROG(socket_listen, struct socket* socket) {
+  struct request request = {.op = CORDON_OP_LISTEN, .target = CORDON_TARGET_ENDPOINT};
+  struct sock* sock = BPF_CORE_READ(socket, sk);
+  if (!is_users_inet_socket(sock) || BPF_CORE_READ(sock, __sk_common.skc_state) == BPF_TCP_LISTEN) return 0;
+  if (!find_layers(&request)) return 0;
+  request.endpoint.protocol = CORDON_TCP;
+  request.endpoint.port = BPF_CORE_READ(sock, __sk_common.skc_num);
+  request.cgroup = socket_cgroup(sock);
+  return enforce(&request, judge_membership);
+}

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Cgroup programs that see the packets of the sandbox's own sockets.
+#pragma once
+
+#include "loopback.bpf.h"
+
+enum {
+  IPV4_PLAIN_START = 0x45,  // version 4, and a header with no options
+  IPV4_PROTOCOL = 9,
+  IPV4_SOURCE = 12,
+  IPV4_SIZE = 20,
+  IPV6_NEXT_HEADER = 6,
+  IPV6_SOURCE = 8,
+  IPV6_SIZE = 40,
+};
+
+// Where the transport header starts. 0 means IP options or extension headers, which can redirect a packet.
+INLINE __u32 plain_header_size(struct __sk_buff* packet) {
+  __u8 start[IPV4_PROTOCOL + 1] = {};
+  if (bpf_skb_load_bytes(packet, 0, start, sizeof(start))) return 0;
+  if (start[0] == IPV4_PLAIN_START) return IPV4_SIZE;
+  return start[0] >> 4 == 6 && protocol_of(start[IPV6_NEXT_HEADER]) ? IPV6_SIZE : 0;
+}
+
+INLINE bool read_packet(struct __sk_buff* packet, __u32 header_size, struct cordon_endpoint* source,
+                        struct cordon_endpoint* destination) {
+  __be32 pair[2] = {};
+  if (header_size == IPV6_SIZE) {
+    if (bpf_skb_load_bytes(packet, IPV6_SOURCE, source->address, sizeof(source->address)) ||
+        bpf_skb_load_bytes(packet, IPV6_SOURCE + sizeof(source->address), destination->address,
+                           sizeof(destination->address))) {
+      return false;
+    }
+  } else {
+    if (bpf_skb_load_bytes(packet, IPV4_SOURCE, pair, sizeof(pair))) return false;
+    set_ipv4(source, pair[0]);
+    set_ipv4(destination, pair[1]);
+  }
+  __be16 ports[2] = {};
+  if (bpf_skb_load_bytes(packet, header_size, ports, sizeof(ports))) return false;
+  source->port = bpf_ntohs(ports[0]);
+  destination->port = bpf_ntohs(ports[1]);
+  return true;
+}
+
+GLOBAL int find_packet_layers(struct __sk_buff* packet, struct request* request) {
+  for (__u32 level = 1; level < CORDON_MAX_CGROUP_LEVELS; level++) {
+    __u64 id = bpf_skb_ancestor_cgroup_id(packet, (int)level);
+    if (!id) break;
+    add_layer_of(request, id, level);
+  }
+  return request && request->layer_count;
+}
+
+INLINE struct bpf_sock* socket_of(struct __sk_buff* packet) {
+  struct bpf_sock* socket = packet->sk;
+  return socket ? bpf_sk_fullsock(socket) : NULL;
+}
+
+// Judges local datagrams. It also checks each local SYN again, since a listener can change after connect().
+SEC("cgroup_skb/egress")
+int egress(struct __sk_buff* packet) {
+  struct bpf_sock* socket = socket_of(packet);
+  if (!socket) return DROP;
+  __u16 protocol = protocol_of(socket->protocol);
+  __u32 header_size = plain_header_size(packet);
+  bool opens = protocol == CORDON_UDP || (protocol == CORDON_TCP && socket->state == BPF_TCP_SYN_SENT);
+  if (header_size && !opens) return PASS;
+
+  struct request request = {.op = CORDON_OP_CONNECT, .target = CORDON_TARGET_ENDPOINT};
+  struct cordon_endpoint source = {.protocol = protocol};
+  request.endpoint.protocol = protocol;
+  if (protocol == CORDON_TCP) request.flags = NO_PROCESS | BACKSTOP;
+  if (!find_packet_layers(packet, &request)) return PASS;
+  if (!header_size || !read_packet(packet, header_size, &source, &request.endpoint)) {
+    enforce(&request, judge_unsupported);
+    return DROP;
+  }
+  bool to_loopback = cordon_is_loopback(request.endpoint.address);
+  if (packet->ifindex != LOOPBACK_IFINDEX) return to_loopback ? DROP : PASS;
+  if (!to_loopback) request.flags |= BACKSTOP;
+
+  if (protocol == CORDON_UDP) {
+    // A borrowed source address would make a host server look like a peer that may be answered.
+    request.cgroup = receiver_cgroup(packet, &request.endpoint, &source);
+    if (request.cgroup && enforce(&request, judge_membership)) return DROP;
+  }
+  request.cgroup = receiver_cgroup(packet, &source, &request.endpoint);
+  if (!request.cgroup) return PASS;
+  request.number = source.port;
+  if (protocol == CORDON_TCP && header_size == IPV4_SIZE) {
+    // The rules speak of the address asked for, not of where the host's NAT sends it.
+    set_ipv4(&request.endpoint, LOAD(socket->dst_ip4));
+    request.endpoint.port = bpf_ntohs(socket->dst_port);
+  }
+  return enforce(&request, judge_receiver) ? DROP : PASS;
+}
+
+GLOBAL int may_send_to(struct request* request, struct cordon_endpoint* peer) {
+  if (!request || !peer) return false;
+  for (__u32 index = 0; index < CORDON_MAX_NESTING && select_layer(request, index); index++) {
+    struct cordon_layer* layer = layer_at(request, index);
+    if (!layer || (!layer->audit && ask_rules(request, peer, false))) return false;
+  }
+  return true;
+}
+
+INLINE int judge_visitor(struct request* request, __u32 index) {
+  return ask_rules(request, &request->endpoint, true);
+}
+
+// Any bind works for peers on this machine. Others get in only by a `listen` rule.
+SEC("cgroup_skb/ingress")
+int ingress(struct __sk_buff* packet) {
+  struct bpf_sock* socket = socket_of(packet);
+  if (!socket) return PASS;
+  __u16 protocol = protocol_of(socket->protocol);
+  bool local = packet->ingress_ifindex == LOOPBACK_IFINDEX;
+  if (protocol != CORDON_UDP && (local || protocol != CORDON_TCP || socket->state != BPF_TCP_LISTEN)) {
+    return PASS;
+  }
+  struct request request = {.op = CORDON_OP_LISTEN, .target = CORDON_TARGET_ENDPOINT, .flags = NO_PROCESS};
+  struct cordon_endpoint peer = {.protocol = protocol};
+  request.endpoint.protocol = protocol;
+  if (!find_packet_layers(packet, &request)) return PASS;
+  __u32 header_size = plain_header_size(packet);
+  if (!header_size || !read_packet(packet, header_size, &peer, &request.endpoint)) return DROP;
+  if (!local) {
+    // A datagram cannot be told from an answer, so whoever may be sent to may send back.
+    if (protocol == CORDON_UDP && may_send_to(&request, &peer)) return PASS;
+    if (enforce(&request, judge_visitor)) return DROP;
+  }
+  if (protocol == CORDON_UDP) {
+    __u32 local_port = request.endpoint.port;
+    request.endpoint = peer;
+    remember_flow(&request, local_port);
+  }
+  return PASS;
+}

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "automaton/name_matcher.h"
+#include "automaton/rule_trie.h"
+#include "layout.h"
+
+namespace cordon {
+
+// The deterministic automaton over paths within filesystems. One step consumes one name.
+struct Automaton {
+  struct Matcher {
+    NameMatcher bytes;
+    std::vector<std::string> names;  // if its globs are all literal: the name behind each outcome
+  };
+
+  // As struct cordon_state, whose verdict fields `verdict` fills.
+  struct State {
+    cordon_state verdict{};
+    Tier tier = kGlob;
+    std::array<Id, 2> matcher{};
+    std::array<Id, 2> targets{};
+    Id fallback = 0;          // unless the tier is kGlob
+    bool is_generic = false;  // no rule singles out a path beneath
+  };
+
+  std::deque<Matcher> matchers;
+  std::vector<Ids> targets;
+  std::vector<State> states;
+  std::vector<std::pair<uint32_t, Id>> device_states;  // sorted by device
+  Id abstract_state = 0;
+  Id proc_state = 0;
+  Id private_state = 0;
+  Id shared_state = 0;
+
+  // `name` is already folded if `folds` is 1.
+  [[nodiscard]] Id next(Id state, std::string_view name, size_t folds) const;
+};
+
+// Throws if the rules' globs need too many states.
+Automaton build_automaton(const Policy& policy, const MountTable& mounts);
+
+}  // namespace cordon

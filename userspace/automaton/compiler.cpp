@@ -1,0 +1,138 @@
+#include "automaton/compiler.h"
+
+#include <cstring>
+
+#include "automaton/moves.h"
+#include "policy/addresses.h"
+
+namespace cordon {
+namespace {
+
+Error too_large() {
+  return Error("the policy's tables would be larger than 8 MiB", "Cover many files with one folder or glob.");
+}
+
+// Lays the matchers' nodes out in one array, each where its cells fall in gaps that others left.
+class CellPacker {
+ public:
+  // Gives the root's place.
+  Id add(const NameMatcher& matcher) {
+    Ids places(matcher.nodes().size());
+    for (Id node = 1; node < places.size(); node++) places[node] = claim(matcher, node);
+    for (Id node = 1; node < places.size(); node++) {
+      visit_cells(matcher, node, [&](Id symbol, Id value) {
+        cells_[places[node] + symbol] =
+            (symbol == CORDON_SYMBOL_END ? value : places[value]) << CORDON_SYMBOL_BITS | symbol;
+      });
+    }
+    return places[matcher.root()];
+  }
+
+  // Padded, so that no look-up runs into what follows.
+  Ids finish() {
+    cells_.resize(end_ + CORDON_SYMBOL_COUNT);
+    return std::move(cells_);
+  }
+
+ private:
+  static constexpr size_t kSearchWindow = 200;
+
+  template <typename Visit>
+  static void visit_cells(const NameMatcher& matcher, Id id, const Visit& visit) {
+    const NameMatcher::Node& node = matcher.nodes()[id];
+    if (node.outcome != 0) visit(CORDON_SYMBOL_END, node.outcome);
+    if (node.other != NameMatcher::kDead) visit(CORDON_SYMBOL_OTHER, node.other);
+    for (const auto& edge : matcher.edges(id)) visit(CORDON_SYMBOL_BYTE + edge.byte, edge.next);
+  }
+
+  Id claim(const NameMatcher& matcher, Id node) {
+    symbols_.clear();
+    visit_cells(matcher, node, [this](Id symbol, Id) { symbols_.push_back(symbol); });
+    if (end_ > CORDON_SEGMENT_WORDS) throw too_large();
+    const size_t room = end_ + size_t{2} * CORDON_SYMBOL_COUNT;
+    if (cells_.size() < room) {
+      cells_.resize(2 * room);
+      is_taken_.resize(2 * room);
+      is_place_.resize(2 * room);
+    }
+    size_t place = std::max(end_, kSearchWindow + 1) - kSearchWindow;
+    while (is_place_[place] != 0 ||
+           std::ranges::any_of(symbols_, [&](Id symbol) { return is_taken_[place + symbol] != 0; })) {
+      place++;
+    }
+    is_place_[place] = 1;
+    for (const Id symbol : symbols_) is_taken_[place + symbol] = 1;
+    end_ = std::max(end_, place + 1 + (symbols_.empty() ? 0 : symbols_.back()));
+    return place;
+  }
+
+  Ids cells_;
+  Ids symbols_;
+  std::vector<uint8_t> is_taken_;
+  std::vector<uint8_t> is_place_;
+  size_t end_ = 1;
+};
+
+template <typename Record>
+cordon_span append(Ids& words, const std::vector<Record>& records) {
+  const cordon_span span{static_cast<Id>(words.size()), static_cast<Id>(records.size())};
+  const size_t size = words.size() + records.size() * kWordsIn<Record>;
+  if (size > CORDON_SEGMENT_WORDS) throw too_large();
+  words.resize(size);
+  if (!records.empty()) std::memcpy(&words[span.offset], records.data(), records.size() * sizeof(Record));
+  return span;
+}
+
+}  // namespace
+
+Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bindings) {
+  if (policy.rules.size() > UINT16_MAX) throw too_large();
+  const std::vector<cordon_address_rule> addresses = compile_addresses(policy);
+  Automaton automaton = build_automaton(policy, mounts);
+  const MoveMatrix moves = compare_folders(automaton);
+
+  // The states come straight after the header, so that their offsets are known first.
+  const auto offset_of = [](size_t state) {
+    return static_cast<Id>(kWordsIn<cordon_table> + state * kWordsIn<cordon_state>);
+  };
+  Ids words(offset_of(automaton.states.size()));
+  cordon_table header{.abstract_state = offset_of(automaton.abstract_state),
+                      .proc_state = offset_of(automaton.proc_state),
+                      .private_state = offset_of(automaton.private_state),
+                      .shared_state = offset_of(automaton.shared_state)};
+
+  Ids target_offsets;
+  for (Ids& targets : automaton.targets) {
+    std::ranges::transform(targets, targets.begin(), offset_of);
+    target_offsets.push_back(append(words, targets).offset);
+  }
+  CellPacker packer;
+  std::vector<std::optional<Id>> roots(automaton.matchers.size());
+  for (size_t id = 0; id < automaton.states.size(); id++) {
+    const Automaton::State& state = automaton.states[id];
+    cordon_state record = state.verdict;
+    for (const size_t folds : {0, 1}) {
+      std::optional<Id>& root = roots[state.matcher.at(folds)];
+      if (!root) root = packer.add(automaton.matchers[state.matcher.at(folds)].bytes);
+      record.matcher[folds] = *root;
+      record.targets[folds] = target_offsets[state.targets.at(folds)];
+    }
+    record.fallback = state.tier == kGlob ? 0 : offset_of(state.fallback);
+    std::memcpy(&words[offset_of(id)], &record, sizeof(record));
+  }
+  header.cells = append(words, packer.finish()).offset;
+
+  std::vector<cordon_placement> placements;
+  for (const auto& [device, state] : automaton.device_states) {
+    const auto serial = bindings.serials.find(device);
+    placements.push_back({device, serial != bindings.serials.end() ? serial->second : 0, offset_of(state)});
+  }
+  header.filesystems = append(words, placements);
+  header.moves = {append(words, moves.answers).offset, moves.size};
+  header.addresses = append(words, addresses);
+  header.inherited = append(words, bindings.inherited);
+  std::memcpy(words.data(), &header, sizeof(header));
+  return Table(std::move(words));
+}
+
+}  // namespace cordon

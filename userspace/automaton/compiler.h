@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "automaton/table.h"
+#include "base/mounts.h"
+#include "policy/model.h"
+
+namespace cordon {
+
+// What ties a table to the running kernel. `check` and `why` leave it empty.
+struct Bindings {
+  std::map<uint32_t, uint32_t> serials;  // by device
+  std::vector<cordon_inherited> inherited;
+};
+
+// Throws if the policy is past a limit.
+Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bindings = {});
+
+}  // namespace cordon

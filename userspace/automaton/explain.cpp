@@ -1,0 +1,148 @@
+#include "automaton/explain.h"
+
+#include <fnmatch.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+
+#include "address.h"
+#include "automaton/compiler.h"
+#include "base/io.h"
+#include "base/paths.h"
+#include "policy/addresses.h"
+#include "policy/glob.h"
+
+namespace cordon {
+namespace {
+
+mode_t mode_of(const std::string& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0 ? status.st_mode : 0;
+}
+
+bool is_device(mode_t mode) { return S_ISCHR(mode) || S_ISBLK(mode); }
+
+bool has_type(const Mount* mount, std::initializer_list<std::string_view> types) {
+  return mount != nullptr && std::ranges::find(types, mount->type) != types.end();
+}
+
+// The kernel asks this of each folder on the way; the nearest one that exists stands for them all.
+bool ignores_case(const Mount* mount, std::string path) {
+  if (has_type(mount, {"vfat", "msdos", "exfat", "cifs", "smb3"})) return true;
+  if (!has_type(mount, {"ext4", "f2fs", "tmpfs", "bcachefs"})) return false;
+  do {
+    path = parent_path(path);
+  } while (mode_of(path) == 0 && path != "/");
+  const Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  int flags = 0;
+  return ioctl(folder.get(), FS_IOC_GETFLAGS, &flags) == 0 && (flags & FS_CASEFOLD_FL) != 0;
+}
+
+bool is_process_entry(const Mount* mount, const std::string& path) {
+  if (!has_type(mount, {"proc"})) return false;
+  const std::string_view rest = path_beneath(path, mount->point).value_or("");
+  return rest.size() > 1 && std::isdigit(static_cast<unsigned char>(rest[1])) != 0;
+}
+
+}  // namespace
+
+Explainer::Explainer(const Policy& policy, MountTable mounts)
+    : policy_(policy), mounts_(std::move(mounts)), table_(compile(policy_, mounts_)) {}
+
+cordon_state Explainer::state_of(const std::string& path) const {
+  const auto place = mounts_.locate(path);
+  return place ? table_.state_of(*place, ignores_case(mounts_.mount_of(path), path)) : cordon_state{};
+}
+
+// The tables keep no grant's number, so that paths under different grants can share states.
+const Rule* Explainer::closest_rule(const std::string& path, std::initializer_list<RuleKind> kinds) const {
+  const auto place = mounts_.locate(path);
+  const std::vector<std::string> names = place ? mounts_.names_of(*place) : std::vector{path};
+  const Rule* best = nullptr;
+  size_t best_length = 0;
+  for (const Rule& rule : policy_.rules) {
+    if (std::ranges::find(kinds, rule.kind) == kinds.end() || !rule.pattern.starts_with('/')) continue;
+    const size_t length = split_pattern(rule.pattern).literal.size();
+    if (length >= best_length &&
+        std::ranges::any_of(names, [&](const auto& name) { return covers(rule.pattern, name); })) {
+      best = &rule;
+      best_length = length;
+    }
+  }
+  return best;
+}
+
+Answer Explainer::refusal(const cordon_state& state, uint16_t rule) const {
+  if ((state.access & CORDON_PLACED) == 0) return {.reason = CORDON_UNPLACED};
+  return {.rule = policy_.numbered(rule), .reason = rule != 0 ? CORDON_DENIED : CORDON_NO_GRANT};
+}
+
+Answer Explainer::ask_read(const std::string& path) const {
+  const cordon_state state = state_of(path);
+  const mode_t mode = mode_of(path);
+  if ((state.access & (CORDON_READ | CORDON_READ_OWN)) == 0) return refusal(state, state.read_rule);
+  if (is_device(mode) && (state.access & CORDON_READ_DEVICE) == 0) return {.reason = CORDON_UNNAMED_DEVICE};
+  if ((state.access & CORDON_READ) != 0)
+    return {true, closest_rule(path, {RuleKind::kRead, RuleKind::kWrite})};
+  const Rule* scratch = closest_rule(path, {RuleKind::kScratch});
+  return S_ISDIR(mode) ? Answer{true, scratch} : Answer{false, scratch, CORDON_NOT_OWN, true};
+}
+
+Answer Explainer::ask_write(const std::string& path) const {
+  const cordon_state state = state_of(path);
+  const mode_t mode = mode_of(path);
+  if (has_type(mounts_.mount_of(path), {"cgroup", "cgroup2", "bpf", "proc", "sysfs", "securityfs", "debugfs",
+                                        "tracefs", "binfmt_misc", "configfs", "efivarfs", "selinuxfs"})) {
+    return {.reason = CORDON_KERNEL_CONTROL};
+  }
+  if ((state.access & CORDON_SEALED) != 0) return {.reason = CORDON_SEALED_PATH};
+  if ((state.access & (CORDON_WRITE | CORDON_SCRATCH)) == 0) return refusal(state, state.write_rule);
+  if (is_device(mode) && (state.access & CORDON_WRITE_DEVICE) == 0) return {.reason = CORDON_UNNAMED_DEVICE};
+  if ((state.access & CORDON_PROTECTED) != 0 || ((state.access & CORDON_GUARDS_FILE) != 0 && S_ISREG(mode))) {
+    return {false, policy_.numbered(state.write_rule), CORDON_PROTECTED_NAME, true};
+  }
+  if ((state.access & CORDON_WRITE) != 0) return {true, closest_rule(path, {RuleKind::kWrite})};
+  const Rule* scratch = closest_rule(path, {RuleKind::kScratch});
+  return mode == 0 ? Answer{true, scratch} : Answer{false, scratch, CORDON_NOT_OWN, true};
+}
+
+Answer Explainer::ask_connect(const std::string& target) const {
+  const cordon_endpoint endpoint = parse_endpoint(target);
+  const bool may_be_own = cordon_is_loopback(endpoint.address) != 0;
+  const auto rule = table_.address_rule(endpoint, false);
+  if (!rule) return {.reason = CORDON_NO_GRANT, .ownership_decides = may_be_own};
+  if (rule->action == CORDON_ADDRESS_ALLOW) return {true, policy_.numbered(rule->rule)};
+  return {false, policy_.numbered(rule->rule), CORDON_DENIED, may_be_own};
+}
+
+Answer Explainer::ask_unix(const std::string& target) const {
+  const bool is_abstract = target.starts_with('@');
+  const cordon_state state = is_abstract ? table_.state_of_abstract(target.substr(1)) : state_of(target);
+  if ((state.access & CORDON_CONNECT) == 0) return {.reason = CORDON_NO_GRANT, .ownership_decides = true};
+  if (!is_abstract) return {true, closest_rule(target, {RuleKind::kUnixConnect})};
+  const auto rule = std::ranges::find_if(policy_.rules, [&](const Rule& candidate) {
+    return candidate.kind == RuleKind::kUnixConnect &&
+           fnmatch(candidate.pattern.c_str(), target.c_str(), 0) == 0;
+  });
+  return {true, rule != policy_.rules.end() ? &*rule : nullptr};
+}
+
+Answer Explainer::ask(Question question, const std::string& target) const {
+  if (question == Question::kConnect) return ask_connect(target);
+  if (question == Question::kUnix) return ask_unix(target);
+  const Mount* mount = mounts_.mount_of(target);
+  if (is_process_entry(mount, target)) return {.reason = CORDON_OUTSIDE, .ownership_decides = true};
+  Answer answer = question == Question::kWrite ? ask_write(target) : ask_read(target);
+  if (!answer.allowed && has_type(mount, {"devpts"})) answer.ownership_decides = true;
+  const cordon_state state = state_of(target);
+  if (question == Question::kExec && (answer.allowed || answer.ownership_decides) &&
+      (state.access & CORDON_NO_EXEC) != 0) {
+    return refusal(state, state.exec_rule);
+  }
+  return answer;
+}
+
+}  // namespace cordon

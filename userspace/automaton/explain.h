@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+
+#include "automaton/table.h"
+#include "policy/model.h"
+
+namespace cordon {
+
+enum class Question { kRead, kWrite, kExec, kConnect, kUnix };
+
+struct Answer {
+  bool allowed = false;
+  const Rule* rule = nullptr;
+  cordon_reason reason = CORDON_ALLOWED;
+  // Set when a thing that is the sandbox's own would get the other answer.
+  bool ownership_decides = false;
+};
+
+// Answers from the same table that the kernel would get.
+class Explainer {
+ public:
+  Explainer(const Policy& policy, MountTable mounts);
+
+  // A path is absolute and free of symlinks. It need not exist.
+  [[nodiscard]] Answer ask(Question question, const std::string& target) const;
+  [[nodiscard]] cordon_state state_of(const std::string& path) const;
+
+ private:
+  [[nodiscard]] Answer ask_read(const std::string& path) const;
+  [[nodiscard]] Answer ask_write(const std::string& path) const;
+  [[nodiscard]] Answer ask_connect(const std::string& target) const;
+  [[nodiscard]] Answer ask_unix(const std::string& target) const;
+  [[nodiscard]] Answer refusal(const cordon_state& state, uint16_t rule) const;
+  [[nodiscard]] const Rule* closest_rule(const std::string& path,
+                                         std::initializer_list<RuleKind> kinds) const;
+
+  const Policy& policy_;
+  MountTable mounts_;
+  Table table_;
+};
+
+}  // namespace cordon

@@ -1,0 +1,216 @@
+#include "automaton/moves.h"
+
+#include <map>
+#include <set>
+
+namespace cordon {
+namespace {
+
+// Past these, the answer is "never": the rename fails with EXDEV and mv copies.
+constexpr size_t kMaxClasses = 96;
+constexpr size_t kStepLimit = 2'000'000;
+
+using IdPair = std::pair<Id, Id>;
+
+// What may be done to a thing at a path, each a subset of the next.
+enum Power : uint8_t { kNothing, kOwnOnly, kAlsoCreate, kEverything };
+
+Power write_power(uint16_t access, uint16_t protecting_bits) {
+  if ((access & (CORDON_WRITE | CORDON_SCRATCH)) == 0 || (access & CORDON_SEALED) != 0) return kNothing;
+  if ((access & protecting_bits) != 0) return kOwnOnly;
+  return (access & CORDON_WRITE) != 0 ? kEverything : kAlsoCreate;
+}
+
+// Whether one thing may move from a path with the first access to a path with the second.
+cordon_move compare_paths(uint16_t from, uint16_t to) {
+  constexpr uint16_t kGrants = CORDON_READ | CORDON_READ_DEVICE | CORDON_WRITE_DEVICE | CORDON_CONNECT;
+  constexpr uint16_t kReading = CORDON_READ | CORDON_READ_OWN;
+  const bool readable = (to & kReading) != 0;
+  if ((to & ~from & kGrants) != 0 ||
+      (readable && ((from & kReading) == 0 || (from & ~to & CORDON_NO_EXEC) != 0))) {
+    return CORDON_MOVE_NEVER;
+  }
+  cordon_move answer = CORDON_MOVE_FREELY;
+  // The thing may be a folder, a plain file or a symlink.
+  for (const uint16_t guard : {0, +CORDON_GUARDS_FILE, +CORDON_GUARDS_LINK}) {
+    const Power before = write_power(from, CORDON_PROTECTED | guard);
+    const Power after = write_power(to, CORDON_PROTECTED | guard);
+    if (after > before || (after == kNothing && before != kNothing)) return CORDON_MOVE_NEVER;
+    if (after == kOwnOnly && before != kOwnOnly) answer = CORDON_MOVE_INTO_OWN;
+  }
+  return answer;
+}
+
+// Explores pairs of states that one name leads to, and lets the worst answer flow back up.
+class Comparison {
+ public:
+  explicit Comparison(const Automaton& automaton) : automaton_(automaton) {}
+
+  size_t add(Id from, Id to) {
+    const cordon_state& before = automaton_.states[from].verdict;
+    const cordon_state& after = automaton_.states[to].verdict;
+    const auto [entry, is_new] =
+        index_.try_emplace(uint64_t{before.move_class} << 32 | after.move_class, pairs_.size());
+    if (is_new) {
+      pairs_.push_back(
+          {from, to, compare_paths(before.access, after.access), before.move_class == after.move_class, {}});
+    }
+    return entry->second;
+  }
+
+  void explore() {
+    for (; explored_ < pairs_.size(); explored_++) {
+      if (pairs_[explored_].is_one_class || pairs_[explored_].answer == CORDON_MOVE_NEVER) continue;
+      try {
+        for (const size_t folds : {0, 1}) link_successors(explored_, folds);
+      } catch (const Budget::Exhausted&) {
+        pairs_[explored_].answer = CORDON_MOVE_NEVER;
+      }
+    }
+  }
+
+  void settle() {
+    std::vector<size_t> changed(pairs_.size());
+    for (size_t index = 0; index < changed.size(); index++) changed[index] = index;
+    while (!changed.empty()) {
+      const Pair& pair = pairs_[changed.back()];
+      changed.pop_back();
+      for (const size_t parent : pair.parents) {
+        if (pairs_[parent].answer <= pair.answer) continue;
+        pairs_[parent].answer = pair.answer;
+        changed.push_back(parent);
+      }
+    }
+  }
+
+  [[nodiscard]] cordon_move answer(size_t pair) const { return pairs_[pair].answer; }
+
+ private:
+  struct Pair {
+    Id from;
+    Id to;
+    cordon_move answer;
+    bool is_one_class;
+    std::vector<size_t> parents;
+  };
+
+  void link(size_t parent, Id from, Id to) {
+    budget_.spend(1);
+    if (from == to || pairs_[parent].answer == CORDON_MOVE_NEVER) return;
+    const size_t child = add(from, to);
+    pairs_[parent].answer = std::min(pairs_[parent].answer, pairs_[child].answer);
+    std::vector<size_t>& parents = pairs_[child].parents;
+    if (parents.empty() || parents.back() != parent) parents.push_back(parent);
+  }
+
+  // It may link pairs that no name leads to, which only refuses more.
+  void link_successors(size_t parent, size_t folds) {
+    const Id from = pairs_[parent].from;
+    const Id to = pairs_[parent].to;
+    const Automaton::State* left = &automaton_.states[from];
+    const Automaton::State* right = &automaton_.states[to];
+    while (pairs_[parent].answer != CORDON_MOVE_NEVER) {
+      const Ids& left_targets = automaton_.targets[left->targets.at(folds)];
+      const Ids& right_targets = automaton_.targets[right->targets.at(folds)];
+      if (left->tier == kGlob && right->tier == kGlob) {
+        for (const auto& [one, other] : joint_outcomes(left->matcher.at(folds), right->matcher.at(folds))) {
+          link(parent, left_targets[one], right_targets[other]);
+        }
+        return;
+      }
+      if (left->tier == kLiteralAnywhere && left->matcher.at(folds) == right->matcher.at(folds)) {
+        for (Id name = 1; name < left_targets.size(); name++)
+          link(parent, left_targets[name], right_targets[name]);
+        left = &automaton_.states[left->fallback];
+        right = &automaton_.states[right->fallback];
+        continue;
+      }
+      const Automaton::State*& earlier = left->tier <= right->tier ? left : right;
+      for (const std::string& name :
+           std::span(automaton_.matchers[earlier->matcher.at(folds)].names).subspan(1)) {
+        link(parent, automaton_.next(from, name, folds), automaton_.next(to, name, folds));
+        if (pairs_[parent].answer == CORDON_MOVE_NEVER) return;
+      }
+      earlier = &automaton_.states[earlier->fallback];
+    }
+  }
+
+  // Every pair of outcomes that some name has in two matchers.
+  const std::set<IdPair>& joint_outcomes(Id left_id, Id right_id) {
+    if (const auto known = joint_.find({left_id, right_id}); known != joint_.end()) return known->second;
+    const NameMatcher& left = automaton_.matchers[left_id].bytes;
+    const NameMatcher& right = automaton_.matchers[right_id].bytes;
+    std::set<IdPair> outcomes;
+    std::set<IdPair> seen;
+    std::vector<IdPair> ahead = {{left.root(), right.root()}};
+    while (!ahead.empty()) {
+      budget_.spend(1);
+      const auto [one, other] = ahead.back();
+      ahead.pop_back();
+      if (!seen.emplace(one, other).second) continue;
+      outcomes.emplace(left.nodes()[one].outcome, right.nodes()[other].outcome);
+      ahead.emplace_back(left.nodes()[one].other, right.nodes()[other].other);
+      for (const auto& edge : left.edges(one)) ahead.emplace_back(edge.next, right.next(other, edge.byte));
+      for (const auto& edge : right.edges(other)) ahead.emplace_back(left.next(one, edge.byte), edge.next);
+    }
+    return joint_[{left_id, right_id}] = std::move(outcomes);
+  }
+
+  const Automaton& automaton_;
+  Budget budget_{kStepLimit};
+  std::vector<Pair> pairs_;
+  size_t explored_ = 0;
+  std::unordered_map<uint64_t, size_t> index_;
+  std::map<IdPair, std::set<IdPair>> joint_;
+};
+
+// One state of each class that a movable folder can have, generic ones first.
+Ids choose_examples(const Automaton& automaton) {
+  std::vector<bool> is_folder(automaton.states.size());
+  for (const Ids& targets : automaton.targets) {
+    for (const Id state : targets) is_folder[state] = true;
+  }
+  Ids examples;
+  std::set<Id> classes;
+  for (const bool generic : {true, false}) {
+    for (Id id = 0; id < automaton.states.size() && examples.size() < kMaxClasses; id++) {
+      const Automaton::State& state = automaton.states[id];
+      if (is_folder[id] && state.is_generic == generic && write_power(state.verdict.access, 0) != kNothing &&
+          (state.verdict.access & CORDON_ABOVE_SEALED) == 0 &&
+          classes.insert(state.verdict.move_class).second) {
+        examples.push_back(id);
+      }
+    }
+  }
+  return examples;
+}
+
+}  // namespace
+
+MoveMatrix compare_folders(Automaton& automaton) {
+  const Ids examples = choose_examples(automaton);
+  const auto size = static_cast<uint32_t>(examples.size());
+  Comparison comparison(automaton);
+  std::vector<size_t> pairs(size_t{size} * size);
+  // Growing the square from its corner spends the budget on the commonest classes first.
+  for (size_t edge = 0; edge < size; edge++) {
+    for (size_t other = 0; other <= edge; other++) {
+      pairs[edge * size + other] = comparison.add(examples[edge], examples[other]);
+      pairs[other * size + edge] = comparison.add(examples[other], examples[edge]);
+    }
+    comparison.explore();
+  }
+  comparison.settle();
+  MoveMatrix matrix{size, {}};
+  for (const size_t pair : pairs) matrix.answers.push_back(comparison.answer(pair));
+
+  std::unordered_map<Id, Id> rows;
+  for (Id row = 0; row < size; row++) rows.emplace(automaton.states[examples[row]].verdict.move_class, row);
+  for (Automaton::State& state : automaton.states) {
+    const auto row = rows.find(state.verdict.move_class);
+    state.verdict.move_class = row != rows.end() ? row->second : state.verdict.move_class + size;
+  }
+  return matrix;
+}
+
+}  // namespace cordon

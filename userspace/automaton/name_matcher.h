@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "automaton/budget.h"
+#include "automaton/ids.h"
+
+namespace cordon {
+
+// A deterministic byte automaton that tells which of some globs match one name.
+class NameMatcher {
+ public:
+  struct Edge {
+    uint8_t byte;
+    Id next;
+  };
+  struct Node {
+    Id outcome = 0;
+    Id other = 0;  // for bytes with no edge
+    uint32_t first_edge = 0;
+    uint32_t edge_count = 0;
+  };
+  static constexpr Id kDead = 0;
+
+  NameMatcher(std::span<const std::string_view> globs, Budget& budget);
+
+  [[nodiscard]] Id root() const { return nodes_.size() > 1 ? 1 : kDead; }
+  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  [[nodiscard]] std::span<const Edge> edges(Id node) const;
+  [[nodiscard]] Id next(Id node, uint8_t byte) const;
+
+  // For each outcome, the positions of the globs that matched. Outcome 0 is none.
+  [[nodiscard]] const std::vector<Ids>& outcomes() const { return outcomes_; }
+  [[nodiscard]] Id match(std::string_view name) const;
+
+ private:
+  friend class MatcherBuilder;
+
+  std::vector<Node> nodes_{1};
+  std::vector<Edge> edges_;
+  std::vector<Ids> outcomes_{1};
+};
+
+}  // namespace cordon

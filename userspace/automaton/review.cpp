@@ -1,0 +1,106 @@
+#include "automaton/review.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/paths.h"
+#include "policy/glob.h"
+#include "policy/hazards.h"
+
+namespace cordon {
+namespace {
+
+bool is_written_by_user(const Rule& rule) { return rule.source != 0 && !rule.origin.starts_with("preset "); }
+
+std::string_view hazard_of(const Rule& rule) {
+  if (rule.kind == RuleKind::kNetAllow) return address_hazard(rule.pattern);
+  if (rule.kind == RuleKind::kUnixConnect) return socket_hazard(rule.pattern);
+  if (rule.kind == RuleKind::kWrite) return write_hazard(rule.pattern);
+  return rule.kind == RuleKind::kRead ? read_hazard(rule.pattern) : "";
+}
+
+}  // namespace
+
+std::vector<std::string> find_risky_rules(const Policy& policy) {
+  // Comparing every pair of 10,000 rules would slow the start.
+  constexpr size_t kMaxProtections = 200;
+  std::vector<std::pair<const Rule*, std::string>> protections;
+  for (const Rule& rule : policy.rules) {
+    if (rule.kind != RuleKind::kProtect || protections.size() == kMaxProtections) continue;
+    const std::string last = rule.pattern.substr(rule.pattern.rfind('/'));
+    protections.emplace_back(&rule, has_wildcard(last) ? "" : last);
+  }
+  std::vector<std::string> warnings;
+  for (const Rule& rule : policy.rules) {
+    if (!is_written_by_user(rule)) continue;
+    if (const std::string_view hazard = hazard_of(rule); !hazard.empty()) {
+      warnings.push_back(fmt::format("{} gives away the host: {}", rule.label(), hazard));
+    }
+    if (rule.kind != RuleKind::kWrite) continue;
+    for (const auto& [protection, last_name] : protections) {
+      if (protection->source < rule.source && rule.pattern.find(last_name) != std::string::npos &&
+          covers(protection->pattern, split_pattern(rule.pattern).literal)) {
+        warnings.push_back(
+            fmt::format("{} lifts the protection of {}, which programs outside the sandbox run or obey",
+                        rule.label(), protection->text));
+        break;
+      }
+    }
+  }
+  return warnings;
+}
+
+std::vector<std::string> find_idle_rules(const Policy& policy, const Explainer& explainer) {
+  std::vector<std::string> warnings;
+  for (const Rule& rule : policy.rules) {
+    if (!is_written_by_user(rule) || !is_path_rule(rule.kind) || !rule.pattern.starts_with('/')) continue;
+    if (rule.pattern.find('[') != std::string::npos && has_wildcard(rule.pattern) &&
+        access(rule.pattern.c_str(), F_OK) == 0) {
+      warnings.push_back(fmt::format(
+          R"({} is a glob, and misses the file of that very name; write \[ to mean it)", rule.label()));
+    }
+    if (!is_file_grant(rule.kind)) continue;
+    const std::string example = example_of(rule.pattern);
+    const cordon_state state = explainer.state_of(example);
+    const bool reads = rule.kind == RuleKind::kRead;
+    const bool applies = (state.access & (reads ? +CORDON_READ : CORDON_WRITE | CORDON_SCRATCH)) != 0;
+    if (const Rule* denial = policy.numbered(reads ? state.read_rule : state.write_rule);
+        !applies && denial != nullptr) {
+      warnings.push_back(
+          fmt::format("{} can never apply to {}: {} beats it", rule.label(), example, denial->label()));
+    } else if (!reads && (state.access & CORDON_SEALED) != 0) {
+      warnings.push_back(
+          fmt::format("{} can never apply: Cordon's own files are never writable", rule.label()));
+    }
+  }
+  return warnings;
+}
+
+void refuse_unfit_workspace(const Policy& policy, const Context& context) {
+  const auto grant = std::ranges::find_if(policy.rules, [](const Rule& rule) {
+    return rule.kind == RuleKind::kWrite && rule.text == "." && rule.origin.starts_with("preset workspace:");
+  });
+  if (grant == policy.rules.end()) return;
+  const auto unfit = [&context](std::string_view cause) {
+    return Error(fmt::format("the workspace preset would make {} writable, {}", context.folder, cause),
+                 "Change to a project's folder, or choose another policy with -p.");
+  };
+  if (context.folder == "/") throw unfit("which is everything");
+  for (const std::string& home : context.homes) {
+    if (path_beneath(resolve_links(home).back(), context.folder)) throw unfit("which holds your whole home");
+  }
+  // The preset's own grant would lift its denial of a folder above.
+  const auto is_over_folder = [&](const Rule& rule) { return covers(rule.pattern, context.folder); };
+  for (const Rule& denial : policy.rules) {
+    if (denial.kind != RuleKind::kDeny || !is_over_folder(denial)) continue;
+    const bool is_lifted = std::ranges::any_of(policy.rules, [&](const Rule& rule) {
+      return is_file_grant(rule.kind) && is_written_by_user(rule) && rule.source >= denial.source &&
+             is_over_folder(rule) && covers(denial.pattern, split_pattern(rule.pattern).literal);
+    });
+    if (!is_lifted) throw unfit("which is denied by " + denial.label());
+  }
+}
+
+}  // namespace cordon

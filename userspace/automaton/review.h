@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "automaton/explain.h"
+#include "policy/context.h"
+
+namespace cordon {
+
+// Rules that hold, but that give more than their author may think. Quick enough for every run.
+std::vector<std::string> find_risky_rules(const Policy& policy);
+
+// Rules that probably do not do what their author meant.
+std::vector<std::string> find_idle_rules(const Policy& policy, const Explainer& explainer);
+
+// The workspace preset makes the working directory writable, which is wrong for some folders. Throws there.
+void refuse_unfit_workspace(const Policy& policy, const Context& context);
+
+}  // namespace cordon

@@ -1,0 +1,150 @@
+#include "automaton/rule_trie.h"
+
+#include <map>
+
+#include "base/paths.h"
+#include "base/text.h"
+#include "policy/glob.h"
+
+namespace cordon {
+namespace {
+
+// Bounds the trie's memory before the budget starts to count.
+constexpr size_t kMaxNodes = 250000;
+
+Group group_of(const Rule& rule) {
+  switch (rule.kind) {
+    case RuleKind::kProtect:
+    case RuleKind::kUnprotected:
+      return Group::kProtection;
+    case RuleKind::kExecDeny:
+      return Group::kExec;
+    case RuleKind::kUnixConnect:
+      return rule.pattern.starts_with('@') ? Group::kAbstract : Group::kSockets;
+    case RuleKind::kSealed:
+      return Group::kSeals;
+    default:
+      return Group::kAccess;
+  }
+}
+
+// The same pattern under the other mounts that show its folder.
+std::vector<std::string> aliases_of(const std::string& pattern, const MountTable& mounts) {
+  const PatternParts parts = split_pattern(pattern);
+  std::vector<std::string> aliases;
+  if (const auto place = mounts.locate(parts.literal)) {
+    for (const std::string& name : mounts.names_of(*place)) {
+      if (name != parts.literal) aliases.push_back(join_path(escape_glob(name), parts.rest));
+    }
+  }
+  return aliases;
+}
+
+}  // namespace
+
+bool TrieNode::has_children_from(size_t tier) const {
+  return std::any_of(children.begin() + tier, children.end(), [](const Ids& ids) { return !ids.empty(); });
+}
+
+RuleTrie::RuleTrie(const Policy& policy, const MountTable& mounts) {
+  nodes_.emplace_back();
+  for (auto group = 0; group < static_cast<int>(Group::kMounts); group++)
+    add_node(0, static_cast<Group>(group));
+  for (size_t index = 0; index < policy.rules.size(); index++) {
+    const Rule& rule = policy.rules[index];
+    if (!is_path_rule(rule.kind)) continue;
+    RuleEnd end{.kind = rule.kind,
+                .number = static_cast<uint16_t>(index + 1),
+                .source = rule.source,
+                .applies_anywhere = rule.pattern.starts_with("/**/"),
+                .names_devices = path_beneath(rule.pattern, "/dev").has_value()};
+    add_rule(rule, end, rule.pattern);
+    if (!is_file_grant(rule.kind)) continue;
+    end.is_alias = true;
+    for (const std::string& alias : aliases_of(rule.pattern, mounts)) add_rule(rule, end, alias);
+  }
+  add_mounts(mounts);
+}
+
+Id RuleTrie::add_node(Id parent, Group group) {
+  TrieNode& node = nodes_.emplace_back();
+  node.parent = parent;
+  node.group = group;
+  node.is_spelled_out = nodes_[parent].is_spelled_out;
+  node.wildcards = nodes_[parent].wildcards;
+  return nodes_.size() - 1;
+}
+
+Id RuleTrie::intern(std::string glob) {
+  if (const auto known = glob_ids_.find(glob); known != glob_ids_.end()) return known->second;
+  const auto id = static_cast<Id>(globs_.size());
+  glob_ids_.emplace(globs_.emplace_back(std::move(glob)), id);
+  return id;
+}
+
+Id RuleTrie::child(Id parent, const std::string& glob, bool is_denial) {
+  const std::array<Id, 2> globs = {intern(glob), intern(fold_glob(glob, is_denial))};
+  Id& id = children_[{parent, globs[0], globs[1]}];
+  if (id != 0) return id;
+  id = add_node(parent, nodes_[parent].group);
+  TrieNode& node = nodes_[id];
+  node.glob = globs;
+  if (has_wildcard(glob)) {
+    node.is_spelled_out = false;
+    node.wildcards +=
+        std::ranges::count_if(glob, [](char byte) { return byte == '*' || byte == '?' || byte == '['; });
+  }
+  node.is_any_depth = glob == kAnyDepth && node.group != Group::kAbstract;
+  if (node.is_any_depth) {
+    nodes_[parent].any_depth = id;
+  } else if (has_wildcard(globs_[globs[1]])) {
+    nodes_[parent].children[kGlob].push_back(id);
+  } else {
+    nodes_[parent].children.at(nodes_[parent].is_any_depth ? kLiteralAnywhere : kLiteralHere).push_back(id);
+  }
+  return id;
+}
+
+void RuleTrie::add_rule(const Rule& rule, RuleEnd end, const std::string& pattern) {
+  const Group group = group_of(rule);
+  const std::vector<std::string> globs =
+      group == Group::kAbstract ? std::vector{pattern.substr(1)} : split(pattern, '/');
+  end.literal_depth = std::ranges::find_if(globs, has_wildcard) - globs.begin();
+  end.has_wildcard = end.literal_depth < globs.size();
+
+  Id at = root(group);
+  for (size_t depth = 0; depth < globs.size(); depth++) {
+    TrieNode& node = nodes_[at];
+    if (is_file_grant(rule.kind))
+      node.deepest_grant = std::max<int>(node.deepest_grant, static_cast<int>(end.literal_depth));
+    node.leads_to_writing |= rule.kind == RuleKind::kWrite || rule.kind == RuleKind::kScratch;
+    if (rule.kind == RuleKind::kProtect && depth > (end.applies_anywhere ? 1 : 0)) {
+      if (node.guarded_rule == 0) node.guarded_rule = end.number;
+      node.guarded_source = std::max(node.guarded_source, rule.source);
+      node.is_dot_git = globs[depth - 1] == ".git";
+    }
+    at = child(at, globs[depth], is_path_denial(rule.kind));
+    if (nodes_[at].first_rule == 0) nodes_[at].first_rule = end.number;
+    if (nodes_.size() > kMaxNodes) {
+      throw rule.error("the policy's paths hold too many different names",
+                       "Cover many files with one folder or glob.");
+    }
+  }
+  nodes_[at].ends.push_back(end);
+}
+
+void RuleTrie::add_mounts(const MountTable& mounts) {
+  std::map<uint32_t, Id> roots;
+  for (Id index = 0; index < mounts.mounts().size(); index++) {
+    const Mount& mount = mounts.mounts()[index];
+    Id& device_root = roots[mount.device];
+    if (device_root == 0) device_root = add_node(0, Group::kMounts);
+    Id at = device_root;
+    for (const std::string& name : split(mount.root, '/')) at = child(at, escape_glob(name), false);
+    if (nodes_.size() > kMaxNodes) throw Error("the mount table is too large to place files in");
+    nodes_[at].mounts.push_back(index);
+  }
+  device_roots_.assign(roots.begin(), roots.end());
+}
+
+}  // namespace cordon

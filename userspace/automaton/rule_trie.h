@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "automaton/ids.h"
+#include "base/mounts.h"
+#include "policy/model.h"
+
+namespace cordon {
+
+// A state matches a name against these in turn. Keeping them apart lets thousands of states share the
+// matcher for names such as `.git`, instead of each merging it with its own.
+enum Tier : uint8_t { kLiteralHere, kLiteralAnywhere, kGlob, kTierCount };
+
+// Each group has its own root, so that it can be dropped whole where it no longer matters.
+enum class Group : uint8_t { kAccess, kProtection, kExec, kSockets, kSeals, kAbstract, kMounts };
+
+// One rule, ending at a node.
+struct RuleEnd {
+  RuleKind kind = RuleKind::kRead;
+  uint16_t number = 0;
+  uint32_t source = 0;
+  uint32_t literal_depth = 0;  // how many wildcard-free names lead the pattern
+  bool has_wildcard = false;
+  bool applies_anywhere = false;  // starts with /**
+  bool names_devices = false;     // starts with /dev
+  bool is_alias = false;          // a grant repeated under another mount of the same files
+};
+
+struct TrieNode {
+  Id parent = 0;
+  std::array<Id, 2> glob{};  // leads here; the second is for folders that ignore case
+  std::array<Ids, kTierCount> children;
+  Id any_depth = 0;  // the `**` child
+  Group group = Group::kAccess;
+  bool is_any_depth = false;
+  bool is_spelled_out = true;  // no wildcard on the way here
+  std::vector<RuleEnd> ends;
+  Ids mounts;  // those whose root this is
+
+  // Of the rules that end further down:
+  int deepest_grant = -1;
+  bool leads_to_writing = false;
+  uint16_t guarded_rule = 0;  // a protect rule that has matched in part
+  uint32_t guarded_source = 0;
+  bool is_dot_git = false;
+
+  // To name a culprit when the automaton explodes.
+  uint16_t first_rule = 0;
+  uint32_t wildcards = 0;
+
+  [[nodiscard]] bool has_children_from(size_t tier) const;
+};
+
+// All path rules and mount roots, merged by their common leading names: a nondeterministic automaton.
+class RuleTrie {
+ public:
+  RuleTrie(const Policy& policy, const MountTable& mounts);
+
+  [[nodiscard]] const TrieNode& operator[](Id node) const { return nodes_[node]; }
+  [[nodiscard]] const std::string& glob(Id id) const { return globs_[id]; }
+
+  static Id root(Group group) { return static_cast<Id>(group) + 1; }
+  [[nodiscard]] const std::vector<std::pair<uint32_t, Id>>& device_roots() const { return device_roots_; }
+
+ private:
+  Id add_node(Id parent, Group group);
+  Id intern(std::string glob);
+  Id child(Id parent, const std::string& glob, bool is_denial);
+  void add_rule(const Rule& rule, RuleEnd end, const std::string& pattern);
+  void add_mounts(const MountTable& mounts);
+
+  std::deque<TrieNode> nodes_;
+  std::deque<std::string> globs_;
+  std::unordered_map<std::string_view, Id> glob_ids_;
+  IdsMap<Id> children_;
+  std::vector<std::pair<uint32_t, Id>> device_roots_;  // sorted by device
+};
+
+}  // namespace cordon

@@ -1,0 +1,74 @@
+#include "base/io.h"
+
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/error.h"
+
+namespace cordon {
+
+Fd open_file(const std::string& path, int flags, int folder, mode_t mode) {
+  return Fd(checked(openat(folder, path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode), "open", path));
+}
+
+std::string read_all(int fd, std::string_view name, size_t limit) {
+  std::string bytes;
+  std::array<char, 16384> buffer{};
+  while (bytes.size() <= limit) {
+    const ssize_t count = checked(TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size())), "read", name);
+    if (count == 0) break;
+    bytes.append(buffer.data(), count);
+  }
+  return bytes;
+}
+
+std::string read_file(const std::string& path, int folder) {
+  return read_all(open_file(path, O_RDONLY, folder).get(), path);
+}
+
+std::string reread(int fd, std::string_view name) {
+  checked(lseek(fd, 0, SEEK_SET), "rewind", name);
+  return read_all(fd, name);
+}
+
+void write_all(int fd, std::string_view bytes, std::string_view name) {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+    // The command shares our streams, and may have made them non-blocking.
+    if (count < 0 && errno == EAGAIN) {
+      wait_for(fd, POLLOUT, kForever);
+    } else {
+      bytes.remove_prefix(checked(count, "write", name));
+    }
+  }
+}
+
+bool wait_for(std::span<pollfd> descriptors, Timeout timeout) {
+  const int milliseconds = timeout ? std::max(0, static_cast<int>(timeout->count())) : -1;
+  return checked(TEMP_FAILURE_RETRY(poll(descriptors.data(), descriptors.size(), milliseconds)), "poll") > 0;
+}
+
+bool wait_for(int fd, short events, Timeout timeout) {
+  pollfd descriptor{fd, events, 0};
+  return wait_for({&descriptor, 1}, timeout);
+}
+
+std::pair<Fd, Fd> make_socket_pair() {
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Doorbell::Doorbell() : fd_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd")) {}
+
+void Doorbell::ring() const { eventfd_write(fd_.get(), 1); }
+
+void Doorbell::clear() const {
+  eventfd_t count = 0;
+  eventfd_read(fd_.get(), &count);
+}
+
+}  // namespace cordon

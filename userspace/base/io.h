@@ -1,0 +1,47 @@
+#pragma once
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/fd.h"
+
+namespace cordon {
+
+using Timeout = std::optional<std::chrono::milliseconds>;
+inline constexpr Timeout kForever = std::nullopt;
+
+Fd open_file(const std::string& path, int flags, int folder = AT_FDCWD, mode_t mode = 0666);
+
+// Reads to the end, or until more than `limit` bytes have come.
+std::string read_all(int fd, std::string_view name, size_t limit = SIZE_MAX);
+std::string read_file(const std::string& path, int folder = AT_FDCWD);
+// For files of /proc and /sys that are held open and read again.
+std::string reread(int fd, std::string_view name);
+
+void write_all(int fd, std::string_view bytes, std::string_view name);
+
+// poll() that outlasts signals. False means that the time ran out.
+bool wait_for(std::span<pollfd> descriptors, Timeout timeout);
+bool wait_for(int fd, short events, Timeout timeout);
+
+std::pair<Fd, Fd> make_socket_pair();
+
+// A flag that poll() can wait for.
+class Doorbell {
+ public:
+  Doorbell();
+  void ring() const;
+  void clear() const;
+  [[nodiscard]] int fd() const { return fd_.get(); }
+
+ private:
+  Fd fd_;
+};
+
+}  // namespace cordon

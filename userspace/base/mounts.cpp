@@ -1,0 +1,75 @@
+#include "base/mounts.h"
+
+#include <libmount/libmount.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+
+#include "base/error.h"
+#include "base/io.h"
+#include "base/paths.h"
+
+namespace cordon {
+
+MountTable MountTable::parse(const std::string& mountinfo) {
+  constexpr unsigned kMinorBits = 20;
+  if (mountinfo.empty()) return {};
+  const std::unique_ptr<libmnt_table, decltype(&mnt_unref_table)> table(mnt_new_table(), mnt_unref_table);
+  const std::unique_ptr<libmnt_iter, decltype(&mnt_free_iter)> cursor(mnt_new_iter(MNT_ITER_FORWARD),
+                                                                      mnt_free_iter);
+  const std::unique_ptr<FILE, int (*)(FILE*)> stream(
+      fmemopen(const_cast<char*>(mountinfo.data()), mountinfo.size(), "r"), std::fclose);
+  // A skipped line could hide a second name under which a file is denied.
+  mnt_table_set_parser_errcb(table.get(), [](libmnt_table*, const char*, int) { return -EINVAL; });
+  if (!stream || mnt_table_parse_stream(table.get(), stream.get(), "mountinfo") != 0) {
+    throw Error("cannot read the mount table");
+  }
+  std::vector<Mount> mounts;
+  for (libmnt_fs* entry = nullptr; mnt_table_next_fs(table.get(), cursor.get(), &entry) == 0;) {
+    std::string root = mnt_fs_get_root(entry);
+    if (root.ends_with("//deleted")) root.resize(root.rfind("//"));
+    // Namespace files, and cgroups above the reader's namespace, have no path.
+    if (!root.starts_with('/') || path_beneath(root, "/..")) continue;
+    const dev_t device = mnt_fs_get_devno(entry);
+    mounts.push_back({major(device) << kMinorBits | minor(device), std::move(root), mnt_fs_get_target(entry),
+                      mnt_fs_get_fstype(entry)});
+  }
+  return MountTable(std::move(mounts));
+}
+
+MountTable MountTable::of_this_process() { return parse(read_file("/proc/self/mountinfo")); }
+
+const Mount* MountTable::mount_of(const std::string& path) const {
+  const Mount* best = nullptr;
+  for (const Mount& mount : mounts_) {
+    if (path_beneath(path, mount.point) && (best == nullptr || mount.point.size() >= best->point.size())) {
+      best = &mount;
+    }
+  }
+  return best;
+}
+
+std::optional<FilesystemPath> MountTable::locate(const std::string& path) const {
+  const Mount* mount = mount_of(path);
+  if (mount == nullptr) return std::nullopt;
+  return FilesystemPath{mount->device, join_path(mount->root, path_beneath(path, mount->point).value_or(""))};
+}
+
+std::vector<std::string> MountTable::names_of(const FilesystemPath& place) const {
+  std::vector<std::pair<size_t, std::string>> found;
+  for (const Mount& mount : mounts_) {
+    if (mount.device != place.device) continue;
+    if (const auto rest = path_beneath(place.path, mount.root)) {
+      found.emplace_back(rest->size(), join_path(mount.point, *rest));
+    }
+  }
+  std::ranges::stable_sort(found, {}, [](const auto& entry) { return entry.first; });
+  std::vector<std::string> names;
+  names.reserve(found.size());
+  for (auto& entry : found) names.push_back(std::move(entry.second));
+  return names;
+}
+
+}  // namespace cordon

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cordon {
+
+struct Mount {
+  uint32_t device = 0;  // in the kernel's own encoding
+  std::string root;     // the folder of the filesystem that is shown
+  std::string point;    // where it is shown
+  std::string type;
+
+  bool operator==(const Mount&) const = default;
+};
+
+struct FilesystemPath {
+  uint32_t device = 0;
+  std::string path;
+};
+
+// Translates between the paths that a user knows and paths within filesystems.
+class MountTable {
+ public:
+  MountTable() = default;
+  explicit MountTable(std::vector<Mount> mounts) : mounts_(std::move(mounts)) {}
+  static MountTable parse(const std::string& mountinfo);
+  static MountTable of_this_process();
+
+  [[nodiscard]] const std::vector<Mount>& mounts() const { return mounts_; }
+  // The mount that shows this path.
+  [[nodiscard]] const Mount* mount_of(const std::string& path) const;
+  [[nodiscard]] std::optional<FilesystemPath> locate(const std::string& path) const;
+  // Every name that the mounts give it, the most specific mount's first.
+  [[nodiscard]] std::vector<std::string> names_of(const FilesystemPath& place) const;
+
+  bool operator==(const MountTable&) const = default;
+
+ private:
+  std::vector<Mount> mounts_;
+};
+
+}  // namespace cordon

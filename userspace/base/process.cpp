@@ -1,0 +1,79 @@
+#include "base/process.h"
+
+#include <fmt/core.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/io.h"
+#include "base/text.h"
+
+namespace cordon {
+namespace {
+
+std::string field(const std::string& lines, const std::string& label) {
+  for (const std::string& line : split(lines, '\n')) {
+    if (line.starts_with(label)) return line.substr(label.size());
+  }
+  throw Error(fmt::format("/proc shows no \"{}\" for the process", label));
+}
+
+}  // namespace
+
+Process Process::open(pid_t pid) {
+  return {
+      pid,
+      Fd(static_cast<int>(checked(syscall(SYS_pidfd_open, pid, 0), "open process", std::to_string(pid))))};
+}
+
+Process Process::from_pidfd(Fd pidfd) {
+  const pid_t pid = std::stoi(field(read_file(fmt::format("/proc/self/fdinfo/{}", pidfd.get())), "Pid:"));
+  if (pid <= 0) throw Error("the process has ended, or cannot be seen from cordond's pid namespace");
+  return {pid, std::move(pidfd)};
+}
+
+bool Process::has_ended() const { return wait_for(pidfd(), POLLIN, std::chrono::milliseconds(0)); }
+
+void Process::send_signal(int signal) const { syscall(SYS_pidfd_send_signal, pidfd(), signal, nullptr, 0); }
+
+Fd Process::open_entry(const std::string& name) const {
+  Fd entry = open_file(fmt::format("/proc/{}/{}", pid_, name), O_RDONLY);
+  if (has_ended()) throw Error(fmt::format("process {} has ended", pid_));
+  return entry;
+}
+
+std::string Process::read_entry(const std::string& name) const {
+  return read_all(open_entry(name).get(), name);
+}
+
+pid_t Process::parent() const { return std::stoi(field(read_entry("status"), "PPid:")); }
+
+bool Process::runs_only_as(uid_t uid) const {
+  return std::ranges::all_of(split(field(read_entry("status"), "Uid:"), '\t'),
+                             [uid](const std::string& id) { return id == std::to_string(uid); });
+}
+
+uint64_t Process::start_time() const {
+  constexpr size_t kFieldsAfterName = 19;
+  const std::string stat = read_entry("stat");
+  return std::stoull(split(stat.substr(stat.rfind(')') + 1), ' ').at(kFieldsAfterName));
+}
+
+std::string Process::cgroup() const { return field(read_entry("cgroup"), "0::"); }
+
+std::vector<char*> c_strings(std::span<const std::string> words) {
+  std::vector<char*> pointers;
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+int wait_for_exit(pid_t child) {
+  int status = 0;
+  checked(TEMP_FAILURE_RETRY(waitpid(child, &status, 0)), "wait for a child");
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+}  // namespace cordon

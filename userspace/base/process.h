@@ -1,0 +1,48 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+
+namespace cordon {
+
+// A process held by its pidfd. Whatever is read through its number is checked against that afterwards,
+// because numbers are reused.
+class Process {
+ public:
+  static Process open(pid_t pid);
+  static Process from_pidfd(Fd pidfd);
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] int pidfd() const { return pidfd_.get(); }
+  [[nodiscard]] bool has_ended() const;
+  void send_signal(int signal) const;
+
+  [[nodiscard]] Fd open_entry(const std::string& name) const;
+  [[nodiscard]] pid_t parent() const;
+  [[nodiscard]] bool runs_only_as(uid_t uid) const;
+  // With the number, this names a process for the whole boot.
+  [[nodiscard]] uint64_t start_time() const;
+  // Its place in the cgroup v2 tree.
+  [[nodiscard]] std::string cgroup() const;
+
+ private:
+  Process(pid_t pid, Fd pidfd) : pid_(pid), pidfd_(std::move(pidfd)) {}
+  [[nodiscard]] std::string read_entry(const std::string& name) const;
+
+  pid_t pid_;
+  Fd pidfd_;
+};
+
+// The array that exec wants. It points into `words`.
+std::vector<char*> c_strings(std::span<const std::string> words);
+
+// Waits for a child, and gives its status as a shell would.
+int wait_for_exit(pid_t child);
+
+}  // namespace cordon

@@ -1,0 +1,98 @@
+#include "base/text.h"
+
+#include <fmt/format.h>
+#include <sys/random.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+#include "base/error.h"
+
+namespace cordon {
+namespace {
+
+size_t edit_distance(std::string_view left, std::string_view right) {
+  std::vector<size_t> row(right.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : left) {
+    size_t diagonal = row[0]++;
+    for (size_t column = 1; column < row.size(); column++) {
+      const size_t replaced = diagonal + (std::tolower(letter) == right[column - 1] ? 0 : 1);
+      diagonal = row[column];
+      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  const std::string quoted = fmt::format("{:?}", text);
+  std::string result;
+  // fmt also escapes quotes and backslashes, which are harmless and common in messages.
+  for (size_t at = 1; at + 1 < quoted.size(); at++) {
+    if (quoted[at] == '\\' && (quoted[at + 1] == '"' || quoted[at + 1] == '\\')) at++;
+    result += quoted[at];
+  }
+  return result;
+}
+
+std::string shell_word(std::string_view text) {
+  const auto plain = [](unsigned char byte) {
+    return std::isalnum(byte) != 0 ||
+           std::string_view("/._-+:@,").find(static_cast<char>(byte)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
+  if (printable(text) == text) return "'" + replace_all(std::string(text), "'", R"('\'')") + "'";
+  std::string word = "$'";
+  for (const unsigned char byte : text) {
+    word += plain(byte) ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
+  }
+  return word + "'";
+}
+
+std::string shell_words(std::span<const std::string> words) {
+  std::string line;
+  for (const std::string& word : words) line += (line.empty() ? "" : " ") + shell_word(word);
+  return line;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> pieces;
+  while (!text.empty()) {
+    const size_t length = std::min(text.find(separator), text.size());
+    if (length > 0) pieces.emplace_back(text.substr(0, length));
+    text.remove_prefix(std::min(length + 1, text.size()));
+  }
+  return pieces;
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+std::string closest(std::string_view word, std::span<const std::string> candidates) {
+  std::string best;
+  size_t best_distance = word.size() < 5 ? 2 : 3;
+  for (const std::string& candidate : candidates) {
+    const size_t distance = edit_distance(word, candidate);
+    if (distance < best_distance) {
+      best = candidate;
+      best_distance = distance;
+    }
+  }
+  return best;
+}
+
+std::string random_hex(size_t bytes) {
+  std::vector<unsigned char> random(bytes);
+  checked(getrandom(random.data(), random.size(), 0), "get random bytes");
+  return fmt::format("{:02x}", fmt::join(random, ""));
+}
+
+}  // namespace cordon

@@ -1,0 +1,104 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "base/paths.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "client/confined_process.h"
+#include "client/connection.h"
+#include "events/json_writer.h"
+#include "host/grub.h"
+#include "host/requirements.h"
+
+namespace cordon {
+namespace {
+
+constexpr const char* kGranted = "/proc/version";
+constexpr const char* kDenied = "/proc/uptime";
+
+Finding find_daemon() {
+  try {
+    start_daemon_if_root();
+    connect_to_daemon();
+    return {"cordond", true, fmt::format("listening on {}", kControlSocket), ""};
+  } catch (const Error& error) {
+    return {"cordond", false, error.what(), error.mend()};
+  }
+}
+
+// Goes the whole way that a run does: a real sandbox, a real refusal, and its event.
+Finding prove_refusal() {
+  try {
+    const StartRequest request{
+        .command = {"doctor"}, .folder = "/", .rules = {{.kind = RuleKind::kRead, .pattern = kGranted}}};
+    ConfinedProcess confined(connect_to_daemon(), request, {}, [] {
+      const bool refused = open(kDenied, O_RDONLY | O_CLOEXEC) < 0 && errno == EACCES;
+      return refused && open(kGranted, O_RDONLY | O_CLOEXEC) >= 0 ? 0 : 1;
+    });
+    confined.release();
+    const bool enforced = wait_for_exit(confined.process().pid()) == 0;
+    bool reported = false;
+    confined.finish([&reported](const Event& event) { reported |= event.target == kDenied; });
+    if (!enforced || !reported) {
+      throw Error(enforced ? "a refusal was not reported" : "a test sandbox did not get what its policy says",
+                  "Restart cordond, and run `sudo cordond --verbose` if that does not help.");
+    }
+    return {"proof", true,
+            fmt::format("a test sandbox read {}, was refused {}, and that was reported", kGranted, kDenied),
+            ""};
+  } catch (const Error& error) {
+    return {"proof", false, error.what(), error.mend()};
+  }
+}
+
+Finding fix_boot_option(const std::string& option) {
+  try {
+    if (geteuid() != 0)
+      throw Error("changing the boot options needs root", "Run `sudo cordon doctor --fix`.");
+    return {
+        "fix", true,
+        fmt::format("{} now adds {}; reboot, then run `sudo cordon doctor`", add_grub_option(option), option),
+        ""};
+  } catch (const Error& error) {
+    return {"fix", false, error.what(), error.mend()};
+  }
+}
+
+}  // namespace
+
+int doctor_command(bool json, bool fix) {
+  std::vector<Finding> findings = inspect_host();
+  const auto all_ok = [&findings] { return std::ranges::all_of(findings, &Finding::ok); };
+  const bool is_fit = all_ok();
+  if (is_fit) findings.push_back(find_daemon());
+  const bool needs_root = is_fit && !all_ok() && geteuid() != 0;
+  if (all_ok()) findings.push_back(prove_refusal());
+  const bool enforcing = all_ok();
+  const std::optional<std::string> option = missing_boot_option();
+  if (fix && option) findings.push_back(fix_boot_option(*option));
+
+  if (json) {
+    nlohmann::ordered_json report = {{"enforcing", enforcing}, {"needs_root", needs_root}};
+    if (option) report["boot_option"] = *option;
+    for (const Finding& finding : findings) {
+      report["checks"].push_back({{"name", finding.subject},
+                                  {"ok", finding.ok},
+                                  {"detail", finding.detail},
+                                  {"mend", finding.mend}});
+    }
+    fmt::print("{}", json_line(report));
+  } else {
+    for (const Finding& finding : findings) {
+      fmt::print("{:7} {:8} {}\n", finding.ok ? "ok" : "MISSING", finding.subject, printable(finding.detail));
+      if (!finding.mend.empty()) fmt::print("{:16} {}\n", "", printable(finding.mend));
+    }
+    fmt::print("{}\n", enforcing ? "Cordon enforces policies on this machine."
+                                 : "Cordon cannot enforce here yet, so `cordon run` will run nothing.");
+  }
+  return enforcing ? 0 : 1;
+}
+
+}  // namespace cordon

@@ -1,0 +1,13 @@
+#include "cli/commands.h"
+#include "client/connection.h"
+
+namespace cordon {
+
+int kill_command(const std::string& name) {
+  start_daemon_if_root();
+  Channel channel = connect_to_daemon();
+  ask<Done>(channel, KillRequest{name});
+  return 0;
+}
+
+}  // namespace cordon

@@ -1,0 +1,128 @@
+#include "client/confined_process.h"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "client/connection.h"
+#include "client/privileges.h"
+
+namespace cordon {
+namespace {
+
+// Only the hooks can answer this, and only for a process that the slot's policy covers.
+void require_confinement(uint32_t slot) {
+  if (socket(AF_UNIX, SOCK_STREAM, static_cast<int>(CORDON_PROBE_PROTOCOL + slot)) >= 0 || errno != EACCES) {
+    throw Error("the policy does not hold for the new process, so the command was not run",
+                "Run `cordon doctor`.");
+  }
+}
+
+int run_child(int gate, const std::vector<int>& inherited, const std::function<int()>& body) try {
+  // libseccomp does its work while cordond compiles.
+  drop_privileges();
+  uint32_t slot = 0;
+  if (TEMP_FAILURE_RETRY(recv(gate, &slot, sizeof(slot), MSG_WAITALL)) != sizeof(slot))
+    return kExitCordonFailed;
+  require_confinement(slot);
+  checked(close_range(0, ~0U, CLOSE_RANGE_CLOEXEC), "close descriptors");
+  for (const int descriptor : inherited) checked(fcntl(descriptor, F_SETFD, 0), "keep a descriptor");
+  return body();
+} catch (const std::exception& error) {
+  print_error("cordon", error);
+  return kExitCordonFailed;
+}
+
+}  // namespace
+
+Process ConfinedProcess::fork_child(const std::vector<int>& inherited, const std::function<int()>& body) {
+  auto [ours, theirs] = make_socket_pair();
+  const pid_t child = checked(fork(), "fork");
+  if (child == 0) {
+    ours.reset();
+    channel_.reset();
+    _exit(run_child(theirs.get(), inherited, body));
+  }
+  gate_ = std::move(ours);
+  return Process::open(child);
+}
+
+ConfinedProcess::ConfinedProcess(Channel channel, const StartRequest& request,
+                                 const std::vector<int>& inherited, const std::function<int()>& body)
+    : channel_(std::move(channel)), child_(fork_child(inherited, body)) {
+  try {
+    const Process launcher = Process::open(getpid());
+    std::vector<int> descriptors = {launcher.pidfd(), child_.pidfd()};
+    descriptors.insert(descriptors.end(), inherited.begin(), inherited.end());
+    started_ = ask<Started>(*channel_, request, descriptors);
+    std::vector<Fd> received = channel_->take_descriptors();
+    kill_switch_ = {std::move(received.at(0)), std::move(received.at(1))};
+  } catch (const std::exception&) {
+    gate_.reset();
+    waitpid(child_.pid(), nullptr, 0);
+    throw;
+  }
+}
+
+ConfinedProcess::~ConfinedProcess() {
+  if (!gate_) return;
+  child_.send_signal(SIGKILL);
+  waitpid(child_.pid(), nullptr, 0);
+}
+
+void ConfinedProcess::release() {
+  // If the child has gone already, its status will say why.
+  send(gate_.get(), &started_.slot, sizeof(started_.slot), MSG_NOSIGNAL);
+  gate_.reset();
+}
+
+void ConfinedProcess::deliver(const Event& event, const EventHandler& handler) {
+  delivered_ += event.count;
+  last_seq_ = event.seq;
+  handler(event);
+}
+
+void ConfinedProcess::read_event(const EventHandler& handler) {
+  const std::optional<Message> message = channel_ ? channel_->receive(kForever) : std::nullopt;
+  if (message && std::holds_alternative<Event>(*message)) {
+    deliver(std::get<Event>(*message), handler);
+  } else {
+    channel_.reset();
+  }
+}
+
+void ConfinedProcess::reconnect() {
+  if (channel_) return;
+  try {
+    channel_ = try_connect();
+    if (channel_) ask<Started>(*channel_, ResumeRequest{started_.id});
+  } catch (const Error&) {
+    channel_.reset();  // The policy holds all the same, and the caller tries again.
+  }
+}
+
+bool ConfinedProcess::finish(const EventHandler& handler) {
+  kill_switch_.press();
+  // The connection may be one to a cordond that has just died.
+  for (int tries = 0; tries < 2; tries++) {
+    reconnect();
+    if (!channel_) break;
+    channel_->send(FinishRequest{});
+    while (const std::optional<Message> message = channel_->receive(kForever)) {
+      if (const auto* event = std::get_if<Event>(&*message)) deliver(*event, handler);
+      const auto* finished = std::get_if<Finished>(&*message);
+      if (finished == nullptr) continue;
+      // Events that a dying cordond had taken from the ring.
+      if (finished->happened > delivered_) {
+        const Event like{
+            .host = host_name(), .sandbox = started_.name, .sandbox_id = started_.id, .seq = last_seq_ + 1};
+        handler(lost_event(like, finished->happened - delivered_));
+      }
+      return true;
+    }
+    channel_.reset();
+  }
+  static_cast<void>(kill_switch_.wait_until_empty(kForever));
+  return false;
+}
+
+}  // namespace cordon

@@ -1,0 +1,77 @@
+#include "client/connection.h"
+
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/socket.h>
+
+#include <thread>
+
+#include "base/paths.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "host/requirements.h"
+
+namespace cordon {
+namespace {
+
+using namespace std::chrono_literals;
+
+void spawn_daemon() {
+  const std::vector<std::string> command = {join_path(parent_path(own_program()), "cordond"), "--background"};
+  auto [ours, theirs] = make_socket_pair();
+  posix_spawn_file_actions_t streams;
+  posix_spawn_file_actions_init(&streams);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_adddup2(&streams, theirs.get(), stream);
+  }
+  pid_t child = 0;
+  errno = posix_spawn(&child, command[0].c_str(), &streams, nullptr, c_strings(command).data(),
+                      c_strings({}).data());
+  posix_spawn_file_actions_destroy(&streams);
+  if (errno != 0) throw system_error("start", command[0]);
+  theirs.reset();
+  const std::vector<std::string> lines = split(read_all(ours.get(), "from cordond"), '\n');
+  if (wait_for_exit(child) == 0) return;
+  if (lines.empty()) throw Error("cordond ended without a reason", "Run `sudo cordond --verbose`.");
+  // It wrote them with print_error().
+  const std::string_view prefix = "cordond: ";
+  throw Error(lines[0].starts_with(prefix) ? lines[0].substr(prefix.size()) : lines[0],
+              lines.size() > 1 && lines[1].starts_with("  ") ? lines[1].substr(2) : "");
+}
+
+}  // namespace
+
+std::optional<Channel> try_connect() {
+  Fd socket(checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));
+  const sockaddr_un address = control_address();
+  if (TEMP_FAILURE_RETRY(
+          connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address))) == 0) {
+    return Channel(std::move(socket));
+  }
+  if (errno == ENOENT || errno == ECONNREFUSED) return std::nullopt;
+  throw system_error("connect to", kControlSocket);
+}
+
+Channel connect_to_daemon() {
+  if (std::optional<Channel> channel = try_connect()) return std::move(*channel);
+  require_fit_host();
+  throw Error("cordond is not running",
+              fmt::format("Start it once with `sudo {} doctor`.", shell_word(own_program())));
+}
+
+void start_daemon_if_root() {
+  if (geteuid() != 0 || try_connect()) return;
+  spawn_daemon();
+  // Another caller's cordond may have won, and still be starting.
+  const auto deadline = std::chrono::steady_clock::now() + 30s;
+  while (!try_connect() && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(50ms);
+}
+
+Message receive_reply(Channel& channel) {
+  std::optional<Message> reply = channel.receive(kForever);
+  if (!reply) throw Error("cordond has stopped", "Start it again with `sudo cordon doctor`.");
+  if (const auto* failure = std::get_if<Failure>(&*reply)) throw Error(failure->what, failure->mend);
+  return std::move(*reply);
+}
+
+}  // namespace cordon

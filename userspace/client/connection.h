@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "control/channel.h"
+
+namespace cordon {
+
+// Nothing if no cordond is listening.
+std::optional<Channel> try_connect();
+
+// Throws, with what is missing and how to mend it, if no cordond is listening.
+Channel connect_to_daemon();
+
+// For root: starts the cordond beside this program unless one runs. Throws its reason if it cannot enforce.
+void start_daemon_if_root();
+
+// The next message. Throws a Failure's error, and if cordond goes away.
+Message receive_reply(Channel& channel);
+
+template <typename Reply>
+Reply ask(Channel& channel, const Message& request, std::span<const int> descriptors = {}) {
+  // If cordond has hung up, its reason may still be there to read.
+  channel.send(request, descriptors);
+  Message reply = receive_reply(channel);
+  if (!std::holds_alternative<Reply>(reply))
+    throw Error("cordond gave an unexpected answer", "Restart cordond.");
+  return std::get<Reply>(std::move(reply));
+}
+
+}  // namespace cordon

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/un.h>
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/io.h"
+#include "control/messages.h"
+
+namespace cordon {
+
+inline constexpr size_t kMaxMessageBytes = 16 << 20;
+
+sockaddr_un control_address();
+
+// Messages, each after its length, and descriptors, over a unix stream socket.
+class Channel {
+ public:
+  explicit Channel(Fd socket) : socket_(std::move(socket)) {}
+
+  [[nodiscard]] int fd() const { return socket_.get(); }
+
+  // False if the other side has gone.
+  bool send(const Message& message, std::span<const int> descriptors = {});
+  // Nothing if the other side has gone. Throws if a whole message does not come in time.
+  // `admit` hears the length first, and may throw.
+  std::optional<Message> receive(Timeout timeout, const std::function<void(size_t)>& admit = {});
+  // Those that came with the last message.
+  std::vector<Fd> take_descriptors() { return std::exchange(descriptors_, {}); }
+
+ private:
+  using Deadline = std::optional<std::chrono::steady_clock::time_point>;
+
+  bool receive_bytes(std::string& bytes, size_t size, Deadline deadline);
+
+  Fd socket_;
+  std::vector<Fd> descriptors_;
+};
+
+}  // namespace cordon

@@ -1,0 +1,118 @@
+// Messages are MessagePack, whose strings may hold any bytes, as paths do.
+#include "control/messages.h"
+
+#include <nlohmann/json.hpp>
+
+using Json = nlohmann::json;
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(cordon_inherited, token, access)
+
+namespace cordon {
+
+// Rules are many, so they go as arrays.
+void to_json(Json& json, const Rule& rule) {
+  json = {rule.kind, rule.text, rule.origin, rule.source, rule.pattern};
+}
+
+void from_json(const Json& json, Rule& rule) {
+  rule = {json.at(0), json.at(1), json.at(2), json.at(3), json.at(4)};
+  if (rule.kind >= RuleKind::kCount)
+    throw Error("the request holds a kind of rule that cordond does not know");
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StartRequest, name, command, folder, audit, rules)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ResumeRequest, id)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TailRequest, name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KillRequest, name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DescribeRequest, name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, what, mend)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Started, id, name, slot)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finished, happened)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxInfo, id, name, uid, pid, started_us, audit, folder, command,
+                                   cgroup, events)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxList, sandboxes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description::Layer, name, audit, rules)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, layers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxRecord, info, launcher, launcher_start, cgroup_id, rules, inherited)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, time_us, host, sandbox, sandbox_id, seq, decision, op, target,
+                                   destination, argv, layer, rule, reason, blames_destination, pid, ppid, uid,
+                                   exe, count, quiet, truncated)
+
+namespace {
+
+constexpr int kProtocolVersion = 1;
+
+// The parser recurses once for each level, and a value takes far more memory than its encoding.
+class SizeCheck : public nlohmann::json_sax<Json> {
+ public:
+  bool null() override { return count(); }
+  bool boolean(bool /*value*/) override { return count(); }
+  bool number_integer(number_integer_t /*value*/) override { return count(); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return count(); }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return false; }
+  bool string(string_t& /*value*/) override { return count(); }
+  bool binary(binary_t& /*value*/) override { return false; }
+  bool key(string_t& /*value*/) override { return count(); }
+  bool start_object(size_t /*size*/) override { return ++depth_ <= kMaxDepth && count(); }
+  bool start_array(size_t size) override { return start_object(size); }
+  bool end_object() override { return depth_-- > 0; }
+  bool end_array() override { return end_object(); }
+  bool parse_error(size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
+    return false;
+  }
+
+ private:
+  static constexpr size_t kMaxDepth = 8;
+  static constexpr size_t kMaxValues = 1'000'000;
+
+  bool count() { return ++values_ <= kMaxValues; }
+
+  size_t depth_ = 0;
+  size_t values_ = 0;
+};
+
+template <size_t Index = 0>
+Message message_of(size_t number, const Json& body) {
+  if constexpr (Index == std::variant_size_v<Message>) {
+    throw Error("the message is of an unknown kind");
+  } else {
+    using Kind = std::variant_alternative_t<Index, Message>;
+    if (number != Index) return message_of<Index + 1>(number, body);
+    if constexpr (std::is_empty_v<Kind>) {
+      return Kind{};
+    } else {
+      return body.get<Kind>();
+    }
+  }
+}
+
+}  // namespace
+
+std::string encode(const Message& message) {
+  Json body;
+  std::visit(
+      [&body]<typename Kind>(const Kind& value) {
+        if constexpr (!std::is_empty_v<Kind>) body = value;
+      },
+      message);
+  std::string bytes;
+  Json::to_msgpack(Json::array({kProtocolVersion, message.index(), std::move(body)}), bytes);
+  return bytes;
+}
+
+Message decode(std::string_view bytes) {
+  SizeCheck check;
+  if (!Json::sax_parse(bytes, &check, Json::input_format_t::msgpack)) throw Error("the message is malformed");
+  try {
+    const Json envelope = Json::from_msgpack(bytes);
+    if (envelope.at(0) != kProtocolVersion) {
+      throw Error("cordon and cordond are of different versions", "Restart cordond.");
+    }
+    return message_of(envelope.at(1), envelope.at(2));
+  } catch (const Json::exception&) {
+    throw Error("the message is malformed");
+  }
+}
+
+}  // namespace cordon

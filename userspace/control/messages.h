@@ -1,0 +1,103 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "events/event.h"
+#include "policy/model.h"
+
+namespace cordon {
+
+inline constexpr size_t kMaxInheritedDescriptors = 200;
+
+// Requests. A connection carries one, and its replies.
+
+// Comes with pidfds of the launcher and of its waiting child, then the descriptors that the child inherits.
+// Answered by Started, then an Event for each, then Finished.
+struct StartRequest {
+  std::string name;  // empty asks for one to be made up
+  std::vector<std::string> command;
+  std::string folder;
+  bool audit = false;
+  std::vector<Rule> rules;
+};
+// Takes a run's events up again after cordond has restarted.
+struct ResumeRequest {
+  std::string id;
+};
+// Follows a StartRequest or ResumeRequest when the command has ended.
+struct FinishRequest {};
+struct TailRequest {
+  std::string name;
+};
+struct ListRequest {};
+struct KillRequest {
+  std::string name;
+};
+struct DescribeRequest {
+  std::string name;
+};
+
+// Replies.
+
+struct Failure {
+  std::string what;
+  std::string mend;
+};
+struct Done {};
+// Comes with the cgroup's `cgroup.kill` and `cgroup.events`, so that the run can end without cordond.
+struct Started {
+  std::string id;
+  std::string name;
+  uint32_t slot = 0;
+};
+struct Finished {
+  uint64_t happened = 0;
+};
+struct SandboxInfo {
+  std::string id;
+  std::string name;
+  uint32_t uid = 0;
+  int32_t pid = 0;
+  int64_t started_us = 0;
+  bool audit = false;
+  std::string folder;
+  std::vector<std::string> command;
+  std::string cgroup;
+  uint64_t events = 0;
+};
+struct SandboxList {
+  std::vector<SandboxInfo> sandboxes;
+};
+// The sandbox asked about, then each one around it.
+struct Description {
+  struct Layer {
+    std::string name;
+    bool audit = false;
+    std::vector<Rule> rules;
+  };
+  std::vector<Layer> layers;
+};
+
+// What cordond keeps on disk of a running sandbox, in the same encoding.
+struct SandboxRecord {
+  SandboxInfo info;
+  int32_t launcher = 0;
+  uint64_t launcher_start = 0;
+  uint64_t cgroup_id = 0;  // 0 until the sandbox is ready for its command
+  std::vector<Rule> rules;
+  std::vector<cordon_inherited> inherited;
+};
+
+// The position in this list is the message's number on the wire: add at the end.
+using Message = std::variant<Failure, Done, StartRequest, ResumeRequest, FinishRequest, TailRequest,
+                             ListRequest, KillRequest, DescribeRequest, Started, Finished, SandboxList,
+                             Description, Event, SandboxRecord>;
+
+std::string encode(const Message& message);
+// Throws for anything malformed.
+Message decode(std::string_view bytes);
+
+}  // namespace cordon

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "daemon/registry.h"
+#include "kernel/event_ring.h"
+#include "kernel/layers.h"
+
+namespace cordon {
+
+// Carries events from the ring to their sandbox's run and to whoever tails them. Thread-safe.
+class Dispatcher {
+ public:
+  struct Watcher {
+    Caller caller;
+    std::string name;  // empty for all that the caller may see
+    EventQueue events;
+  };
+
+  Dispatcher(const Programs& programs, const Layers& layers, const Registry& registry);
+
+  // Delivers what an earlier cordond left unread.
+  void catch_up();
+  [[noreturn]] void run();
+  // Delivers the last events of a sandbox that has no process left.
+  void drain(Sandbox& sandbox, uint32_t slot);
+
+  // It hears events for as long as its owner keeps it.
+  void watch(const std::shared_ptr<Watcher>& watcher);
+
+ private:
+  bool pump();
+  void report_losses(Sandbox& sandbox, cordon_layer& layer);
+  void publish(Sandbox& sandbox, cordon_layer& layer, Event event);
+
+  const Layers& layers_;
+  const Registry& registry_;
+  const std::string host_ = host_name();
+  std::mutex mutex_;
+  EventRing ring_;
+  std::vector<std::weak_ptr<Watcher>> watchers_;
+};
+
+}  // namespace cordon

@@ -1,0 +1,124 @@
+#include "daemon/event_decoder.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+#include <netinet/in.h>
+
+#include <algorithm>
+#include <cstring>
+#include <ctime>
+
+#include "base/paths.h"
+#include "base/text.h"
+#include "policy/addresses.h"
+#include "policy/glob.h"
+
+namespace cordon {
+namespace {
+
+constexpr unsigned kProtocolMask = 0xffff;
+
+int64_t wall_time_us(uint64_t boot_time_ns) {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  return now_us() - (now.tv_sec * 1'000'000'000 + now.tv_nsec - static_cast<int64_t>(boot_time_ns)) / 1000;
+}
+
+std::string path_of(const KernelEvent& raw, cordon_text text, uint32_t device, const Sandbox& sandbox) {
+  const std::vector<std::string> names = split(raw.texts.at(text), '\0');
+  std::string path = "/";
+  for (auto name = names.rbegin(); name != names.rend(); ++name) path = join_path(path, *name);
+  if ((raw.head.truncated >> text & 1) != 0) return "..." + path;
+  const std::vector<std::string> known = sandbox.mounts.load()->names_of({device, path});
+  if (known.empty()) return path;
+  const auto near = std::ranges::find_if(
+      known, [&](const auto& name) { return path_beneath(name, sandbox.record.info.folder).has_value(); });
+  return near != known.end() ? *near : known.front();
+}
+
+std::string numbered_target(const cordon_event& head) {
+  switch (head.op) {
+    case CORDON_OP_SOCKET:
+      return fmt::format("family {}, type {}, protocol {}", head.number, head.detail >> 16,
+                         head.detail & kProtocolMask);
+    case CORDON_OP_IPC:
+      return fmt::format("id {}", head.number);
+    case CORDON_OP_BPF:
+      return fmt::format("command {}", head.number);
+    case CORDON_OP_CGROUP:
+      return "CLONE_INTO_CGROUP";
+    case CORDON_OP_PERF:
+      return "a whole CPU";
+    default:
+      return head.number != 0 ? fmt::format("pid {}", static_cast<int32_t>(head.number)) : "SIGIO";
+  }
+}
+
+std::string target_of(const KernelEvent& raw, const Sandbox& sandbox) {
+  switch (raw.head.target) {
+    case CORDON_TARGET_PATH:
+      return path_of(raw, CORDON_TEXT_TARGET, raw.head.device, sandbox);
+    case CORDON_TARGET_NAME:
+      return (raw.head.op == CORDON_OP_UNIX ? "@" : "") + raw.texts[CORDON_TEXT_TARGET];
+    case CORDON_TARGET_ENDPOINT:
+      return format_endpoint(raw.head.endpoint);
+    default:
+      return numbered_target(raw.head);
+  }
+}
+
+std::vector<std::string> arguments_of(std::string_view text) {
+  std::vector<std::string> arguments;
+  for (size_t end = text.find('\0'); end != std::string_view::npos; end = text.find('\0')) {
+    arguments.emplace_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  return arguments;
+}
+
+// Ordinary programs meet these refusals and carry on, so showing them would be a false alarm.
+bool is_routine(const cordon_event& head, const Event& event, const Sandbox& sandbox) {
+  const bool signals_own_job =
+      head.op == CORDON_OP_SIGNAL && static_cast<int32_t>(head.number) == sandbox.record.launcher;
+  const bool tries_mptcp = head.op == CORDON_OP_SOCKET && (head.detail & kProtocolMask) == IPPROTO_MPTCP;
+  return head.op == CORDON_OP_INSPECT || event.reason == CORDON_COPY_INSTEAD || signals_own_job ||
+         tries_mptcp;
+}
+
+bool is_hushed(const std::string& target, const Sandbox& layer) {
+  return std::ranges::any_of(layer.quiet_rules, [&target](const Rule* rule) {
+    if (rule->pattern.starts_with('@')) return fnmatch(rule->pattern.c_str(), target.c_str(), 0) == 0;
+    return target.starts_with('/') && covers(rule->pattern, target);
+  });
+}
+
+}  // namespace
+
+Event decode_event(const KernelEvent& raw, const Sandbox& sandbox, const Sandbox& layer) {
+  const cordon_event& head = raw.head;
+  Event event{.time_us = wall_time_us(head.boot_time_ns),
+              .decision = static_cast<cordon_decision>(head.decision),
+              .op = std::string(kOpNames.at(head.op)),
+              .target = target_of(raw, sandbox),
+              .argv = arguments_of(raw.texts[CORDON_TEXT_ARGV]),
+              .layer = &layer == &sandbox ? std::string(kOwnLayer) : layer.record.info.name,
+              .reason = static_cast<cordon_reason>(head.verdict & CORDON_REASON_MASK),
+              .blames_destination = (head.verdict & CORDON_BLAMES_DESTINATION) != 0,
+              .pid = head.pid,
+              .ppid = head.ppid,
+              .uid = head.uid,
+              .count = raw.count,
+              .truncated = head.truncated != 0};
+  if (head.op == CORDON_OP_RENAME || head.op == CORDON_OP_LINK) {
+    event.destination = path_of(raw, CORDON_TEXT_DESTINATION, head.device, sandbox);
+  }
+  if (!raw.texts[CORDON_TEXT_EXE].empty())
+    event.exe = path_of(raw, CORDON_TEXT_EXE, head.exe_device, sandbox);
+  const Rule* rule = layer.policy.numbered(static_cast<uint16_t>(head.verdict >> CORDON_RULE_SHIFT));
+  event.rule = rule != nullptr ? rule->label() : describe_reason(event.reason);
+  event.quiet = event.decision != CORDON_DECISION_ALLOW &&
+                (is_routine(head, event, sandbox) || is_hushed(event.blamed(), layer));
+  return event;
+}
+
+}  // namespace cordon

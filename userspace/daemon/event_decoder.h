@@ -1,0 +1,11 @@
+#pragma once
+
+#include "daemon/sandbox.h"
+#include "kernel/event_ring.h"
+
+namespace cordon {
+
+// Puts a kernel event in the user's terms. `layer` is the sandbox whose policy decided.
+Event decode_event(const KernelEvent& raw, const Sandbox& sandbox, const Sandbox& layer);
+
+}  // namespace cordon

@@ -1,0 +1,244 @@
+#include "daemon/keeper.h"
+
+#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+
+#include <thread>
+
+#include "automaton/compiler.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "daemon/records.h"
+
+namespace cordon {
+namespace {
+
+constexpr size_t kMaxQuietRules = 100;
+
+void set_policy(Sandbox& sandbox, std::vector<Rule> rules) {
+  sandbox.policy.rules = std::move(rules);
+  for (const Rule& rule : sandbox.policy.rules) {
+    if (rule.kind != RuleKind::kQuiet) continue;
+    // Each is tried on every event.
+    if (sandbox.quiet_rules.size() == kMaxQuietRules) {
+      throw rule.error(fmt::format("a policy holds at most {} quiet rules", kMaxQuietRules),
+                       "Merge them with globs.");
+    }
+    sandbox.quiet_rules.push_back(&rule);
+  }
+}
+
+size_t memory_of(const Sandbox& sandbox, const Table& table) {
+  size_t bytes = table.words().size_bytes() + sandbox.record.info.folder.size();
+  for (const Rule& rule : sandbox.policy.rules)
+    bytes += sizeof(rule) + rule.text.size() + rule.origin.size() + rule.pattern.size();
+  for (const std::string& word : sandbox.record.info.command) bytes += sizeof(std::string) + word.size();
+  return bytes;
+}
+
+// FNV-1a, since tags must mean the same to the next cordond. Never 0, and the top bit is clear.
+uint32_t owner_tag(const SandboxInfo& info) {
+  uint32_t hash = 2166136261U;
+  for (const unsigned char byte : fmt::format("{} {}", info.uid, info.folder))
+    hash = (hash ^ byte) * 16777619U;
+  return std::max(hash >> 1, 1U);
+}
+
+size_t depth_of(const Sandbox& sandbox) {
+  size_t depth = 1;
+  for (const Sandbox* outer = sandbox.enclosing.get(); outer != nullptr; outer = outer->enclosing.get())
+    depth++;
+  return depth;
+}
+
+}  // namespace
+
+Keeper::Keeper(const Programs& programs, Layers& layers, Marks& marks, Registry& registry,
+               Dispatcher& dispatcher, std::string cgroup_root)
+    : programs_(programs),
+      layers_(layers),
+      marks_(marks),
+      registry_(registry),
+      dispatcher_(dispatcher),
+      cgroup_root_(std::move(cgroup_root)) {}
+
+SandboxPtr Keeper::innermost_around(const std::string& cgroup) const {
+  for (std::string path = cgroup; path.size() > cgroup_root_.size(); path = parent_path(path)) {
+    if (SandboxPtr sandbox = registry_.by_cgroup(cgroup_id(path))) return sandbox;
+  }
+  return nullptr;
+}
+
+Table Keeper::compile_for(Sandbox& sandbox) {
+  compilers_.acquire();
+  const std::shared_ptr<void> turn(nullptr, [this](void* /*nothing*/) { compilers_.release(); });
+  Marks::Placement placement = marks_.place_filesystems(sandbox.mountinfo.get());
+  Table table = compile(sandbox.policy, placement.mounts, {placement.serials, sandbox.record.inherited});
+  sandbox.mounts = std::make_shared<const MountTable>(std::move(placement.mounts));
+  return table;
+}
+
+SandboxPtr Keeper::start(const Caller& caller, StartRequest request, std::vector<Fd> descriptors) {
+  if (descriptors.size() < 2) throw Error("the request names no process");
+  const auto sandbox = std::make_shared<Sandbox>();
+  sandbox->charges.push_back(sandbox_quota_.take(caller.uid, 1));
+  const Process& launcher = sandbox->launcher.emplace(Process::from_pidfd(std::move(descriptors[0])));
+  const Process child = Process::from_pidfd(std::move(descriptors[1]));
+  const std::string around = join_path(cgroup_root_, child.cgroup());
+  sandbox->enclosing = innermost_around(around);
+  if (launcher.pid() != caller.pid || child.parent() != launcher.pid() || !child.runs_only_as(caller.uid) ||
+      sandbox->enclosing != caller.sandbox || around.find("/../") != std::string::npos ||
+      around.ends_with("/..")) {
+    throw Error("a caller can confine only its own child");
+  }
+  if (depth_of(*sandbox) > CORDON_MAX_NESTING) {
+    throw Error(fmt::format("sandboxes nest at most {} deep", +CORDON_MAX_NESTING));
+  }
+
+  const std::string id = random_hex(8);
+  sandbox->record = {.info = {.id = id,
+                              .name = std::move(request.name),
+                              .uid = caller.uid,
+                              .pid = child.pid(),
+                              .started_us = now_us(),
+                              .audit = request.audit,
+                              .folder = std::move(request.folder),
+                              .command = std::move(request.command),
+                              .cgroup = join_path(around, "cordon-" + id)},
+                     .launcher = launcher.pid(),
+                     .launcher_start = launcher.start_time()};
+  for (const Fd& inherited : std::span(descriptors).subspan(2)) {
+    sandbox->record.inherited.push_back(marks_.mark_inherited(inherited.get()));
+  }
+  descriptors.clear();
+  set_policy(*sandbox, std::move(request.rules));
+  sandbox->mountinfo = launcher.open_entry("mountinfo");
+  const Table table = compile_for(*sandbox);
+  sandbox->charges.push_back(memory_quota_.take(caller.uid, memory_of(*sandbox, table)));
+  try {
+    confine(sandbox, child, table);
+    watch_over(sandbox);
+  } catch (const std::exception&) {
+    end(sandbox);
+    throw;
+  }
+  return sandbox;
+}
+
+// The record comes first, so that a restart can finish or undo whatever a crash interrupts.
+void Keeper::confine(const SandboxPtr& sandbox, const Process& child, const Table& table) {
+  const auto save = [&sandbox] {
+    SandboxRecord record = sandbox->record;
+    record.rules = sandbox->policy.rules;
+    save_record(record);
+  };
+  const std::lock_guard lock(sandbox->change);
+  const SandboxInfo& info = sandbox->record.info;
+  save();
+  const Cgroup& cgroup = sandbox->cgroup.emplace(Cgroup::create(info.cgroup));
+  // A nested cgroup inherits these programs, and they ask every layer.
+  if (!sandbox->enclosing) programs_.attach_to_cgroup(cgroup.fd());
+  sandbox->slot = layers_.add(cgroup.id(), table, owner_tag(info), info.audit);
+  sandbox->record.cgroup_id = cgroup.id();
+  registry_.add(sandbox, cgroup.id());
+  save();
+  if (child.has_ended()) throw Error("the child ended before it was confined");
+  cgroup.add(child.pid());
+  // Alive now means that the number was still its own.
+  if (child.has_ended()) throw Error("the child ended before it was confined");
+}
+
+void Keeper::follow_mounts(Sandbox& sandbox) {
+  const std::lock_guard lock(sandbox.change);
+  if (sandbox.final_count || !sandbox.slot) return;
+  try {
+    layers_.replace(*sandbox.slot, compile_for(sandbox));
+  } catch (const std::exception& error) {
+    spdlog::warn("{} keeps its old mount table, so new filesystems are refused: {}", sandbox.record.info.name,
+                 printable(error.what()));
+  }
+}
+
+void Keeper::watch_over(const SandboxPtr& sandbox) {
+  std::thread([this, sandbox] {
+    try {
+      while (sandbox->launcher) {
+        std::array<pollfd, 3> watched = {{{sandbox->launcher->pidfd(), POLLIN, 0},
+                                          {sandbox->ended.fd(), POLLIN, 0},
+                                          {sandbox->mountinfo.get(), POLLPRI, 0}}};
+        wait_for(watched, kForever);
+        if (watched[0].revents != 0 || watched[1].revents != 0) break;
+        follow_mounts(*sandbox);
+      }
+      end(sandbox);
+    } catch (const std::exception& error) {
+      spdlog::error("cannot end {}: {}", sandbox->record.info.name, printable(error.what()));
+    }
+  }).detach();
+}
+
+uint64_t Keeper::end(const SandboxPtr& sandbox) {
+  const std::lock_guard lock(sandbox->change);
+  if (sandbox->final_count) return *sandbox->final_count;
+  uint64_t happened = 0;
+  if (sandbox->cgroup) {
+    sandbox->cgroup->empty();
+    // Once the cgroup has gone nothing can enter it, and only then may its policy go.
+    sandbox->cgroup->remove();
+  }
+  if (sandbox->slot) {
+    dispatcher_.drain(*sandbox, *sandbox->slot);
+    happened = shared(layers_[*sandbox->slot].happened);
+  }
+  registry_.remove(sandbox);
+  if (sandbox->slot) layers_.remove(*sandbox->slot);
+  sandbox->final_count = happened;
+  sandbox->ended.ring();
+  delete_record(sandbox->record.info.id);
+  return happened;
+}
+
+SandboxPtr Keeper::adopt(SandboxRecord record) {
+  auto sandbox = std::make_shared<Sandbox>();
+  set_policy(*sandbox, std::exchange(record.rules, {}));
+  sandbox->record = std::move(record);
+  const SandboxInfo& info = sandbox->record.info;
+  if (access(info.cgroup.c_str(), F_OK) != 0) {
+    sandbox->slot = layers_.slot_of(sandbox->record.cgroup_id);
+    return sandbox;
+  }
+  const Cgroup& cgroup = sandbox->cgroup.emplace(info.cgroup);
+  sandbox->slot = layers_.slot_of(cgroup.id());
+  if (!sandbox->slot || sandbox->record.cgroup_id == 0) return sandbox;
+  sandbox->enclosing = innermost_around(parent_path(info.cgroup));
+  registry_.add(sandbox, cgroup.id());
+  if (!sandbox->enclosing) programs_.attach_to_cgroup(cgroup.fd());
+  try {
+    Process launcher = Process::open(sandbox->record.launcher);
+    if (launcher.start_time() != sandbox->record.launcher_start) return sandbox;
+    sandbox->mountinfo = launcher.open_entry("mountinfo");
+    sandbox->launcher = std::move(launcher);
+  } catch (const Error&) {
+    return sandbox;  // Its launcher has gone, so it ends.
+  }
+  sandbox->charges.push_back(sandbox_quota_.take(info.uid, 1));
+  follow_mounts(*sandbox);
+  return sandbox;
+}
+
+void Keeper::adopt_all() {
+  std::vector<SandboxPtr> adopted;
+  for (SandboxRecord& record : load_records()) {
+    const std::string id = record.info.id;
+    try {
+      adopted.push_back(adopt(std::move(record)));
+    } catch (const std::exception& error) {
+      spdlog::error("cannot adopt {}, whose policy stays in force: {}", id, printable(error.what()));
+    }
+  }
+  dispatcher_.catch_up();
+  for (const SandboxPtr& sandbox : adopted) watch_over(sandbox);
+  if (!adopted.empty()) spdlog::info("adopted {} sandboxes", adopted.size());
+}
+
+}  // namespace cordon

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <semaphore>
+
+#include "daemon/dispatcher.h"
+#include "kernel/marks.h"
+
+namespace cordon {
+
+// Starts, adopts, watches over and ends sandboxes. Thread-safe.
+class Keeper {
+ public:
+  Keeper(const Programs& programs, Layers& layers, Marks& marks, Registry& registry, Dispatcher& dispatcher,
+         std::string cgroup_root);
+
+  // Puts the launcher's waiting child under the policy.
+  SandboxPtr start(const Caller& caller, StartRequest request, std::vector<Fd> descriptors);
+  // Takes over the sandboxes of an earlier cordond, with their unread events.
+  void adopt_all();
+  // Returns when no process, cgroup or table of it is left. Gives the count of all its events.
+  uint64_t end(const SandboxPtr& sandbox);
+
+ private:
+  [[nodiscard]] SandboxPtr innermost_around(const std::string& cgroup) const;
+  Table compile_for(Sandbox& sandbox);
+  void confine(const SandboxPtr& sandbox, const Process& child, const Table& table);
+  SandboxPtr adopt(SandboxRecord record);
+  void watch_over(const SandboxPtr& sandbox);
+  void follow_mounts(Sandbox& sandbox);
+
+  const Programs& programs_;
+  Layers& layers_;
+  Marks& marks_;
+  Registry& registry_;
+  Dispatcher& dispatcher_;
+  const std::string cgroup_root_;
+  Quota sandbox_quota_{1000, "you already run 1,000 sandboxes"};
+  Quota memory_quota_{128 << 20, "the policies of your sandboxes already take 128 MiB"};
+  // Bounds the memory that compiling takes.
+  std::counting_semaphore<> compilers_{4};
+};
+
+}  // namespace cordon

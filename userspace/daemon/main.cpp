@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/syslog_sink.h>
+#include <spdlog/spdlog.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <thread>
+
+#include "base/paths.h"
+#include "daemon/background.h"
+#include "daemon/server.h"
+#include "host/requirements.h"
+#include "kernel/proof.h"
+
+namespace cordon {
+namespace {
+
+struct Options {
+  bool background = false;
+  bool verbose = false;
+  bool verify = false;
+};
+
+// Whoever started cordond may have left it any state.
+void reset_process() {
+  umask(022);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  for (const int signal : {SIGCHLD, SIGTERM, SIGINT}) std::signal(signal, SIG_DFL);
+  std::signal(SIGPIPE, SIG_IGN);
+  constexpr rlim_t kDescriptors = 1 << 18;
+  rlimit limit{kDescriptors, kDescriptors};
+  if (setrlimit(RLIMIT_NOFILE, &limit) != 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
+// Nothing if another cordond holds it.
+Fd take_lock() {
+  if (mkdir(kRunFolder, 0755) != 0 && errno != EEXIST) throw system_error("create", kRunFolder);
+  Fd lock = open_file(join_path(kRunFolder, "lock"), O_RDWR | O_CREAT, AT_FDCWD, 0600);
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return {};
+  checked(ftruncate(lock.get(), 0), "empty the lock file");
+  write_all(lock.get(), fmt::format("{}\n", getpid()), "the lock file");
+  return lock;
+}
+
+int serve(const Options& options) {
+  reset_process();
+  Fd parent = options.background ? fork_to_background() : Fd();
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("stderr"));
+  spdlog::set_level(options.verbose ? spdlog::level::debug : spdlog::level::info);
+  require_fit_host();
+  if (geteuid() != 0) throw Error("cordond needs root", "Run `sudo cordon doctor`, which starts it.");
+
+  // Loading comes before the lock, so that a kernel that refuses is left exactly as it was.
+  Programs programs;
+  if (options.verify) {
+    for (const auto& [name, count] : programs.verifier_counts()) fmt::print("{:>8} {}\n", count, name);
+    return 0;
+  }
+  const Fd lock = take_lock();
+  if (!lock && options.background) return 0;
+  if (!lock)
+    throw Error("another cordond is running", fmt::format("Its process id is in {}/lock.", kRunFolder));
+  if (options.background)
+    spdlog::set_default_logger(spdlog::syslog_logger_mt("syslog", "cordond", LOG_PID, LOG_DAEMON));
+
+  programs.attach();
+  Layers layers(programs);
+  Marks marks(programs);
+  const std::string cgroup_root = find_cgroup2().value_or("");
+  prove_enforcement(layers, marks, join_path(cgroup_root, Process::open(getpid()).cgroup()));
+  programs.pin();
+
+  Registry registry;
+  Dispatcher dispatcher(programs, layers, registry);
+  Keeper keeper(programs, layers, marks, registry, dispatcher, cgroup_root);
+  Server server(layers, marks, registry, dispatcher, keeper);
+  keeper.adopt_all();
+  std::thread([&dispatcher] { dispatcher.run(); }).detach();
+  spdlog::info("enforcement is proven; listening on {}", kControlSocket);
+  if (parent) leave_terminal(std::move(parent));
+  server.run();
+}
+
+}  // namespace
+}  // namespace cordon
+
+int main(int argc, char** argv) try {
+  cordon::Options options;
+  CLI::App app("Cordon's root service. It loads the BPF programs and owns the sandboxes' cgroups.",
+               "cordond");
+  app.set_version_flag("--version", "cordond " CORDON_VERSION);
+  app.add_flag("--background", options.background, "Return once enforcement is proven, and log to syslog");
+  app.add_flag("--verbose", options.verbose, "Also log libbpf's and the verifier's messages");
+  app.add_flag("--verify", options.verify,
+               "Only load the programs, and print the verifier's instruction counts");
+  CLI11_PARSE(app, argc, argv);
+  return cordon::serve(options);
+} catch (const std::exception& error) {
+  cordon::print_error("cordond", error);
+  return 1;
+}

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "base/error.h"
+
+namespace cordon {
+
+// How much of something each user may hold at once. Thread-safe.
+class Quota {
+ public:
+  // Gives the amount back when its last copy goes.
+  using Charge = std::shared_ptr<void>;
+
+  Quota(size_t limit, std::string refusal) : limit_(limit), refusal_(std::move(refusal)) {}
+
+  [[nodiscard]] Charge take(uid_t user, size_t amount) {
+    const std::lock_guard lock(mutex_);
+    size_t& held = held_[user];
+    if (held + amount > limit_) throw Error(refusal_, "End some, and try again.");
+    held += amount;
+    return {nullptr, [this, user, amount](void* /*nothing*/) {
+              const std::lock_guard again(mutex_);
+              if ((held_[user] -= amount) == 0) held_.erase(user);
+            }};
+  }
+
+ private:
+  size_t limit_;
+  std::string refusal_;
+  std::mutex mutex_;
+  std::map<uid_t, size_t> held_;
+};
+
+}  // namespace cordon

@@ -1,0 +1,51 @@
+#include "daemon/records.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/io.h"
+#include "base/paths.h"
+
+namespace cordon {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string folder() { return join_path(kRunFolder, "sandboxes"); }
+
+}  // namespace
+
+void save_record(const SandboxRecord& record) {
+  const std::string path = join_path(folder(), record.info.id);
+  const std::string draft = path + ".new";
+  write_all(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC, AT_FDCWD, 0600).get(), encode(record), draft);
+  fs::rename(draft, path);
+}
+
+void delete_record(const std::string& id) {
+  fs::remove(join_path(folder(), id));
+  fs::remove(join_path(folder(), id + ".new"));
+}
+
+std::vector<SandboxRecord> load_records() {
+  fs::create_directory(folder());
+  fs::permissions(folder(), fs::perms::owner_all);
+  std::vector<SandboxRecord> records;
+  for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(folder()), {})) {
+    if (path.extension() == ".new") {
+      fs::remove(path);
+      continue;
+    }
+    try {
+      records.push_back(std::get<SandboxRecord>(decode(read_file(path))));
+    } catch (const std::exception& error) {
+      spdlog::error("cannot adopt {}, whose policy stays in force: {}", path.string(), error.what());
+    }
+  }
+  std::ranges::sort(records, {}, [](const SandboxRecord& record) { return record.info.cgroup.size(); });
+  return records;
+}
+
+}  // namespace cordon

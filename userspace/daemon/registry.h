@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "daemon/sandbox.h"
+
+namespace cordon {
+
+// Who is asking.
+struct Caller {
+  uid_t uid = 0;
+  pid_t pid = 0;
+  SandboxPtr sandbox;  // the innermost one around it
+
+  [[nodiscard]] bool may_see(const SandboxInfo& info) const { return uid == 0 || uid == info.uid; }
+};
+
+// The running sandboxes. Thread-safe.
+class Registry {
+ public:
+  // Names it after its command if it has no name. Throws if its user has one of that name.
+  void add(const SandboxPtr& sandbox, uint64_t cgroup_id);
+  void remove(const SandboxPtr& sandbox);
+
+  [[nodiscard]] SandboxPtr by_cgroup(uint64_t cgroup_id) const;
+  // By name or id, among those that the caller may see. Throws unless there is exactly one.
+  [[nodiscard]] SandboxPtr find(const Caller& caller, const std::string& name) const;
+  [[nodiscard]] std::vector<SandboxPtr> all() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<uint64_t, SandboxPtr> sandboxes_;
+};
+
+}  // namespace cordon

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "base/mounts.h"
+#include "base/process.h"
+#include "control/messages.h"
+#include "daemon/event_queue.h"
+#include "daemon/quota.h"
+#include "host/cgroup.h"
+
+namespace cordon {
+
+// One running sandbox. The plain fields are fixed before other threads can see it.
+struct Sandbox {
+  SandboxRecord record;  // its rules are in `policy`
+  Policy policy;
+  std::vector<const Rule*> quiet_rules;
+  std::shared_ptr<Sandbox> enclosing;
+  std::optional<Cgroup> cgroup;
+  std::optional<uint32_t> slot;
+  std::optional<Process> launcher;
+  Fd mountinfo;
+  std::vector<Quota::Charge> charges;
+
+  std::atomic<std::shared_ptr<const MountTable>> mounts = std::make_shared<const MountTable>();
+  EventQueue events;
+
+  // Held to replace its table and to end it.
+  std::mutex change;
+  Doorbell ended;
+  std::optional<uint64_t> final_count;  // of all that happened, once it has ended
+};
+
+using SandboxPtr = std::shared_ptr<Sandbox>;
+
+}  // namespace cordon

@@ -1,0 +1,200 @@
+#include "daemon/server.h"
+
+#include <spdlog/spdlog.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/paths.h"
+#include "base/text.h"
+
+namespace cordon {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kRequestTime = 10s;
+
+void send_failure(Channel& channel, const std::exception& error) {
+  const auto* known = dynamic_cast<const Error*>(&error);
+  try {
+    channel.send(Failure{error.what(), known != nullptr ? known->mend() : ""});
+  } catch (const Error& second) {
+    spdlog::warn("{}", second.what());
+  }
+}
+
+bool send_all(Channel& channel, const std::vector<Event>& events) {
+  return std::ranges::all_of(events, [&channel](const Event& event) { return channel.send(event); });
+}
+
+// Passes events on until the client speaks or hangs up.
+void forward_events(Channel& channel, EventQueue& queue) {
+  std::array<pollfd, 2> watched = {{{channel.fd(), POLLIN, 0}, {queue.fd(), POLLIN, 0}}};
+  while (wait_for(watched, kForever) && watched[0].revents == 0 && send_all(channel, queue.take())) {
+  }
+}
+
+}  // namespace
+
+Server::Server(const Layers& layers, const Marks& marks, const Registry& registry, Dispatcher& dispatcher,
+               Keeper& keeper)
+    : layers_(layers),
+      marks_(marks),
+      registry_(registry),
+      dispatcher_(dispatcher),
+      keeper_(keeper),
+      listener_(checked(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make the control socket")) {
+  marks_.mark_control_socket(listener_.get());
+  const sockaddr_un address = control_address();
+  unlink(kControlSocket);
+  checked(bind(listener_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)), "bind",
+          kControlSocket);
+  checked(chmod(kControlSocket, 0666), "open to all users", kControlSocket);
+  checked(listen(listener_.get(), SOMAXCONN), "listen on", kControlSocket);
+}
+
+void Server::run() {
+  for (;;) {
+    try {
+      accept_one();
+    } catch (const std::exception& error) {
+      spdlog::warn("{}", error.what());
+      std::this_thread::sleep_for(100ms);  // Out of descriptors or threads.
+    }
+  }
+}
+
+void Server::accept_one() {
+  Channel channel(Fd(checked(TEMP_FAILURE_RETRY(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)),
+                             "accept a connection")));
+  ucred peer{};
+  socklen_t size = sizeof(peer);
+  checked(getsockopt(channel.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "identify the caller");
+  Quota::Charge charge;
+  try {
+    charge = connection_quota_.take(peer.uid, 1);
+  } catch (const Error& error) {
+    send_failure(channel, error);
+    return;
+  }
+  std::thread([this, peer, charge, channel = std::move(channel)]() mutable {
+    try {
+      serve(channel, {peer.uid, peer.pid, nullptr});
+    } catch (const std::exception& error) {
+      send_failure(channel, error);
+    }
+  }).detach();
+}
+
+void Server::serve(Channel& channel, Caller caller) {
+  if (const uint64_t cgroup = marks_.caller_of(channel.fd())) {
+    caller.sandbox = registry_.by_cgroup(cgroup);
+    if (!caller.sandbox) throw Error("the caller's sandbox has ended");
+  }
+  Quota::Charge charge;
+  std::optional<Message> request =
+      channel.receive(kRequestTime, [&](size_t bytes) { charge = request_quota_.take(caller.uid, bytes); });
+  if (!request) return;
+  if (auto* start = std::get_if<StartRequest>(&*request)) {
+    const SandboxPtr sandbox = keeper_.start(caller, std::move(*start), channel.take_descriptors());
+    charge.reset();
+    stream_run(channel, sandbox);
+  } else {
+    channel.take_descriptors();
+    answer(channel, caller, std::move(*request));
+  }
+}
+
+void Server::answer(Channel& channel, const Caller& caller, Message request) {
+  if (const auto* resume = std::get_if<ResumeRequest>(&request)) {
+    const SandboxPtr sandbox = registry_.find(caller, resume->id);
+    if (sandbox->record.launcher != caller.pid || sandbox->enclosing != caller.sandbox) {
+      throw Error("only its launcher can take a sandbox up again");
+    }
+    stream_run(channel, sandbox);
+  } else if (const auto* question = std::get_if<DescribeRequest>(&request)) {
+    channel.send(describe(caller, question->name));
+  } else if (caller.sandbox) {
+    throw Error("inside a sandbox, only `cordon run` and `cordon why` work",
+                "Do this from a terminal outside.");
+  } else if (const auto* tail = std::get_if<TailRequest>(&request)) {
+    stream_tail(channel, caller, tail->name);
+  } else if (std::holds_alternative<ListRequest>(request)) {
+    channel.send(list(caller));
+  } else if (const auto* kill = std::get_if<KillRequest>(&request)) {
+    keeper_.end(registry_.find(caller, kill->name));
+    channel.send(Done{});
+  } else {
+    throw Error("the message is not a request");
+  }
+}
+
+void Server::stream_run(Channel& channel, const SandboxPtr& sandbox) {
+  if (!sandbox->cgroup || !sandbox->slot) throw Error("the sandbox has ended");
+  {
+    const KillSwitch kill = sandbox->cgroup->kill_switch();
+    const SandboxInfo& info = sandbox->record.info;
+    if (!channel.send(Started{info.id, info.name, *sandbox->slot},
+                      std::array{kill.kill.get(), kill.events.get()}))
+      return;
+  }
+  forward_events(channel, sandbox->events);
+  // Finished or hung up, the run is over.
+  const uint64_t happened = keeper_.end(sandbox);
+  if (channel.receive(kRequestTime,
+                      [](size_t bytes) {
+                        if (bytes > encode(FinishRequest{}).size())
+                          throw Error("a run takes no other request than to finish");
+                      }) &&
+      send_all(channel, sandbox->events.take())) {
+    channel.send(Finished{happened});
+  }
+}
+
+void Server::stream_tail(Channel& channel, const Caller& caller, const std::string& name) {
+  const Quota::Charge charge = tail_quota_.take(caller.uid, 1);
+  const auto watcher = std::make_shared<Dispatcher::Watcher>();
+  watcher->caller = caller;
+  watcher->name = name;
+  dispatcher_.watch(watcher);
+  if (channel.send(Done{})) forward_events(channel, watcher->events);
+}
+
+SandboxList Server::list(const Caller& caller) const {
+  constexpr size_t kMaxCommandBytes = 2048;
+  SandboxList list;
+  for (const SandboxPtr& sandbox : registry_.all()) {
+    if (!caller.may_see(sandbox->record.info) || !sandbox->slot) continue;
+    SandboxInfo& info = list.sandboxes.emplace_back(sandbox->record.info);
+    info.events = shared(layers_[*sandbox->slot].happened);
+    // One user's huge command must not make the list too large for root to get.
+    size_t bytes = 0;
+    const auto past = std::ranges::find_if(
+        info.command, [&](const auto& word) { return (bytes += word.size() + 8) > kMaxCommandBytes; });
+    if (past != info.command.end()) {
+      *past = past->substr(0, kMaxCommandBytes / 8) + "...";
+      info.command.erase(past + 1, info.command.end());
+    }
+  }
+  return list;
+}
+
+Description Server::describe(const Caller& caller, const std::string& name) const {
+  SandboxPtr sandbox = caller.sandbox;
+  if (!sandbox) sandbox = registry_.find(caller, name);
+  // A confined caller learns only of the policies that cover it.
+  while (caller.sandbox && sandbox && !name.empty() && sandbox->record.info.name != name)
+    sandbox = sandbox->enclosing;
+  if (!sandbox) throw Error("inside a sandbox, you can ask only about it and those around it");
+  Description description;
+  for (; sandbox; sandbox = sandbox->enclosing) {
+    description.layers.push_back(
+        {sandbox->record.info.name, sandbox->record.info.audit, sandbox->policy.rules});
+  }
+  return description;
+}
+
+}  // namespace cordon

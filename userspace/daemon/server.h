@@ -1,0 +1,36 @@
+#pragma once
+
+#include "control/channel.h"
+#include "daemon/keeper.h"
+
+namespace cordon {
+
+// Answers the control socket, with a thread for each connection, so that a stalled one delays no other.
+class Server {
+ public:
+  Server(const Layers& layers, const Marks& marks, const Registry& registry, Dispatcher& dispatcher,
+         Keeper& keeper);
+
+  [[noreturn]] void run();
+
+ private:
+  void accept_one();
+  void serve(Channel& channel, Caller caller);
+  void answer(Channel& channel, const Caller& caller, Message request);
+  void stream_run(Channel& channel, const SandboxPtr& sandbox);
+  void stream_tail(Channel& channel, const Caller& caller, const std::string& name);
+  [[nodiscard]] SandboxList list(const Caller& caller) const;
+  [[nodiscard]] Description describe(const Caller& caller, const std::string& name) const;
+
+  const Layers& layers_;
+  const Marks& marks_;
+  const Registry& registry_;
+  Dispatcher& dispatcher_;
+  Keeper& keeper_;
+  Fd listener_;
+  Quota connection_quota_{1100, "you already have 1,100 connections to cordond"};
+  Quota request_quota_{64 << 20, "your requests to cordond already take 64 MiB"};
+  Quota tail_quota_{16, "you already run 16 tails"};
+};
+
+}  // namespace cordon

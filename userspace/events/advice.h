@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "events/event.h"
+
+namespace cordon {
+
+// The flag that would allow what was refused, a warning if that would give away the host, or why no flag
+// can. Printable, and a flag can be pasted into a shell.
+std::string advise(const Event& event);
+
+}  // namespace cordon

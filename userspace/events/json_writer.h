@@ -1,0 +1,14 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "events/event.h"
+
+namespace cordon {
+
+// Pure ASCII, so that it is inert on a terminal too, and ended by a newline.
+std::string json_line(const nlohmann::ordered_json& value);
+std::string json_line(const Event& event);
+
+}  // namespace cordon

@@ -1,0 +1,66 @@
+#include "events/text_writer.h"
+
+#include <fmt/chrono.h>
+#include <fmt/color.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/text.h"
+
+namespace cordon {
+namespace {
+
+std::string styled(std::string_view text, fmt::text_style style, bool colour) {
+  return colour ? fmt::format(style, "{}", text) : std::string(text);
+}
+
+std::string marked(const Event& event, std::string_view word, bool colour) {
+  constexpr std::array kColours = {fmt::terminal_color::red, fmt::terminal_color::yellow,
+                                   fmt::terminal_color::green};
+  return styled(word, fmt::fg(kColours.at(event.decision)) | fmt::emphasis::bold, colour);
+}
+
+std::string times(const Event& event) { return event.count > 1 ? fmt::format(" x{}", event.count) : ""; }
+
+std::string cause(const Event& event) {
+  return printable(event.layer == kOwnLayer ? event.rule : fmt::format("in {}: {}", event.layer, event.rule));
+}
+
+}  // namespace
+
+bool wants_colour(int fd) {
+  const char* refusal = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return isatty(fd) != 0 && (refusal == nullptr || *refusal == '\0') &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+std::string describe_action(const Event& event) {
+  return printable(fmt::format("{} {}{}{}", event.op, event.target, event.destination.empty() ? "" : " -> ",
+                               event.destination));
+}
+
+std::string run_line(const Event& event, bool colour) {
+  constexpr std::array<std::string_view, 3> kWords = {"refused", "would refuse", "allowed"};
+  const std::string program = printable(event.exe.substr(event.exe.rfind('/') + 1));
+  const std::string detail = fmt::format("({}{}{})", program, program.empty() ? "" : "; ", cause(event));
+  return fmt::format("cordon: {} {} {}\n", marked(event, kWords.at(event.decision), colour),
+                     describe_action(event), styled(detail, fmt::emphasis::faint, colour));
+}
+
+std::string tail_line(const Event& event, bool colour) {
+  const std::string start =
+      fmt::format("{:%T} {}", fmt::localtime(event.time_us / 1'000'000), printable(event.sandbox));
+  if (event.op == kLostOp) {
+    return fmt::format("{} {} {} events came too fast to report\n", start, marked(event, "lost ", colour),
+                       event.count);
+  }
+  const std::string process = event.pid != 0 ? fmt::format("{}[{}]  ", printable(event.exe), event.pid) : "";
+  return fmt::format("{} {} {}{}  {}{}\n", start,
+                     marked(event, fmt::format("{:5}", kDecisionNames.at(event.decision)), colour),
+                     describe_action(event), times(event), process,
+                     styled(cause(event), fmt::emphasis::faint, colour));
+}
+
+}  // namespace cordon

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "events/event.h"
+
+namespace cordon {
+
+// Whether this descriptor is a terminal that wants colour.
+bool wants_colour(int fd);
+
+// "file.read /home/u/.ssh/id", printable.
+std::string describe_action(const Event& event);
+
+// One short line for the standard error of a run.
+std::string run_line(const Event& event, bool colour);
+
+// One line for `cordon tail`, with time, sandbox, process and rule.
+std::string tail_line(const Event& event, bool colour);
+
+}  // namespace cordon

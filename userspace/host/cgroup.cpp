@@ -1,0 +1,96 @@
+#include "host/cgroup.h"
+
+#include <sys/stat.h>
+
+#include <array>
+#include <filesystem>
+#include <vector>
+
+#include "base/error.h"
+
+namespace cordon {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Nested sandboxes remove their own cgroups at the same time, so any of these may have gone.
+void remove_tree(const fs::path& top) {
+  std::vector<fs::path> folders = {top};
+  for (size_t index = 0; index < folders.size(); index++) {
+    std::error_code gone;
+    for (fs::directory_iterator entry(folders[index], gone); !gone && entry != fs::directory_iterator();
+         entry.increment(gone)) {
+      std::error_code ignored;
+      if (entry->is_directory(ignored)) folders.push_back(entry->path());
+    }
+  }
+  for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder) {
+    if (rmdir(folder->c_str()) != 0 && errno != ENOENT && errno != ENODEV)
+      throw system_error("remove cgroup", folder->string());
+  }
+}
+
+}  // namespace
+
+// Both files answer ENODEV once the cgroup has been removed, and then it is empty too.
+void KillSwitch::press() const {
+  if (write(kill.get(), "1", 1) < 0 && errno != ENODEV && errno != ENOENT)
+    throw system_error("end the sandbox's processes");
+}
+
+bool KillSwitch::wait_until_empty(Timeout timeout) const {
+  // The kernel delays a notification that follows another closely, so this also looks by itself.
+  constexpr std::chrono::milliseconds kLongestPause(200);
+  const auto start = std::chrono::steady_clock::now();
+  for (std::chrono::milliseconds pause(1);; pause = std::min(2 * pause, kLongestPause)) {
+    std::array<char, 128> text{};
+    if (pread(events.get(), text.data(), text.size() - 1, 0) < 0) {
+      if (errno == ENODEV) return true;
+      throw system_error("read cgroup.events");
+    }
+    if (std::string_view(text.data()).starts_with("populated 0")) return true;
+    if (timeout && std::chrono::steady_clock::now() - start > *timeout) return false;
+    wait_for(events.get(), POLLPRI, pause);
+  }
+}
+
+uint64_t cgroup_id(const std::string& path) {
+  struct stat status {};
+  checked(stat(path.c_str(), &status), "find cgroup", path);
+  return status.st_ino;
+}
+
+Cgroup Cgroup::create(const std::string& path) {
+  checked(mkdir(path.c_str(), 0755), "create cgroup", path);
+  return Cgroup(path);
+}
+
+Cgroup::Cgroup(std::string path)
+    : path_(std::move(path)),
+      folder_(open_file(path_, O_RDONLY | O_DIRECTORY)),
+      id_(cgroup_id("/proc/self/fd/" + std::to_string(fd()))) {}
+
+void Cgroup::add(pid_t pid) const {
+  write_all(open_file("cgroup.procs", O_WRONLY, fd()).get(), std::to_string(pid),
+            "the sandbox's cgroup.procs");
+}
+
+KillSwitch Cgroup::kill_switch() const {
+  return {open_file("cgroup.kill", O_WRONLY, fd()), open_file("cgroup.events", O_RDONLY, fd())};
+}
+
+void Cgroup::empty() const {
+  const KillSwitch kill{Fd(openat(fd(), "cgroup.kill", O_WRONLY | O_CLOEXEC)),
+                        Fd(openat(fd(), "cgroup.events", O_RDONLY | O_CLOEXEC))};
+  if (!kill.kill || !kill.events) {
+    if (errno == ENOENT || errno == ENODEV) return;
+    throw system_error("open the files of cgroup", path_);
+  }
+  do {
+    kill.press();
+  } while (!kill.wait_until_empty(std::chrono::seconds(1)));
+}
+
+void Cgroup::remove() const { remove_tree(path_); }
+
+}  // namespace cordon

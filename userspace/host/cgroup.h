@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/io.h"
+
+namespace cordon {
+
+// Ends the processes of a cgroup. Holding it gives no other power, so a launcher may.
+struct KillSwitch {
+  Fd kill;
+  Fd events;
+
+  void press() const;
+  // False if some process is still there when the time is up.
+  [[nodiscard]] bool wait_until_empty(Timeout timeout) const;
+};
+
+// A cgroup v2 folder. It is removed only by remove(), because it must outlive a crash of its holder.
+class Cgroup {
+ public:
+  static Cgroup create(const std::string& path);
+  explicit Cgroup(std::string path);
+
+  [[nodiscard]] int fd() const { return folder_.get(); }
+  [[nodiscard]] uint64_t id() const { return id_; }
+
+  void add(pid_t pid) const;
+  [[nodiscard]] KillSwitch kill_switch() const;
+  // Kills everything in it and beneath it, and waits for that to end.
+  void empty() const;
+  void remove() const;
+
+ private:
+  std::string path_;
+  Fd folder_;
+  uint64_t id_;
+};
+
+uint64_t cgroup_id(const std::string& path);
+
+}  // namespace cordon

@@ -1,0 +1,74 @@
+#include "kernel/marks.h"
+
+#include <bpf/bpf.h>
+#include <sys/random.h>
+
+#include "base/error.h"
+#include "base/io.h"
+
+namespace cordon {
+
+Marks::Marks(const Programs& programs)
+    : filesystems_(programs.map("filesystems")),
+      inode_marks_(programs.map("inode_marks")),
+      socket_marks_(programs.map("socket_marks")) {}
+
+uint32_t Marks::serial_of(uint32_t device) const {
+  cordon_filesystem filesystem{};
+  while (bpf_map_lookup_elem(filesystems_, &device, &filesystem) != 0) {
+    checked(getrandom(&filesystem.serial, sizeof(filesystem.serial), 0), "get random bytes");
+    if (bpf_map_update_elem(filesystems_, &device, &filesystem, BPF_NOEXIST) == 0) break;
+    if (errno != EEXIST) throw system_error("record a filesystem");
+  }
+  return filesystem.serial;
+}
+
+// A device number may pass to another filesystem between reading the table and taking its serial, so the
+// table must read the same afterwards.
+Marks::Placement Marks::place_filesystems(int mountinfo) const {
+  constexpr int kMaxTries = 20;
+  Placement placement;
+  std::string text = reread(mountinfo, "the mount table");
+  for (int tries = 0;; tries++) {
+    placement = {MountTable::parse(text), {}};
+    for (const Mount& mount : placement.mounts.mounts()) {
+      if (!placement.serials.contains(mount.device))
+        placement.serials[mount.device] = serial_of(mount.device);
+    }
+    std::string again = reread(mountinfo, "the mount table");
+    if (again == text) return placement;
+    if (tries == kMaxTries) throw Error("the mount table keeps changing", "Try again.");
+    text = std::move(again);
+  }
+}
+
+cordon_inherited Marks::mark_inherited(int descriptor) {
+  const int flags = checked(fcntl(descriptor, F_GETFL), "inspect an inherited descriptor");
+  if ((flags & O_PATH) != 0) return {};
+  const int mode = flags & O_ACCMODE;
+  const std::lock_guard lock(inode_mutex_);
+  cordon_inode_mark mark{};
+  bpf_map_lookup_elem(inode_marks_, &descriptor, &mark);
+  if (mark.token[0] == 0 && mark.token[1] == 0) {
+    checked(getrandom(static_cast<void*>(mark.token), sizeof(mark.token), 0), "get random bytes");
+    checked(bpf_map_update_elem(inode_marks_, &descriptor, &mark, BPF_ANY), "mark an inherited descriptor");
+  }
+  const uint32_t reads = mode == O_RDONLY || mode == O_RDWR ? +CORDON_READ : 0;
+  const uint32_t writes = mode == O_WRONLY || mode == O_RDWR ? +CORDON_WRITE : 0;
+  return {{mark.token[0], mark.token[1]}, reads | writes};
+}
+
+void Marks::mark_control_socket(int listener) const {
+  const cordon_socket_mark mark{.is_control = 1};
+  checked(bpf_map_update_elem(socket_marks_, &listener, &mark, BPF_ANY), "mark the control socket");
+}
+
+uint64_t Marks::caller_of(int connection) const {
+  cordon_socket_mark mark{};
+  if (bpf_map_lookup_elem(socket_marks_, &connection, &mark) != 0 && errno != ENOENT) {
+    throw system_error("tell whether the caller is confined");
+  }
+  return mark.caller;
+}
+
+}  // namespace cordon

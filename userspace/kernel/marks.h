@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "base/mounts.h"
+#include "kernel/programs.h"
+#include "layout.h"
+
+namespace cordon {
+
+// The marks that cordond and the hooks leave for each other on kernel objects. Thread-safe.
+class Marks {
+ public:
+  explicit Marks(const Programs& programs);
+
+  struct Placement {
+    MountTable mounts;
+    std::map<uint32_t, uint32_t> serials;
+  };
+  // Reads an open mountinfo, and gives each filesystem in it a serial.
+  [[nodiscard]] Placement place_filesystems(int mountinfo) const;
+
+  // Lets the hooks recognise the file behind a descriptor for as long as anyone holds it.
+  cordon_inherited mark_inherited(int descriptor);
+
+  void mark_control_socket(int listener) const;
+  // The cgroup of the innermost sandbox that covered the caller when it connected, or 0.
+  [[nodiscard]] uint64_t caller_of(int connection) const;
+
+ private:
+  [[nodiscard]] uint32_t serial_of(uint32_t device) const;
+
+  int filesystems_;
+  int inode_marks_;
+  int socket_marks_;
+  std::mutex inode_mutex_;
+};
+
+}  // namespace cordon

@@ -1,0 +1,76 @@
+#include "kernel/proof.h"
+
+#include "automaton/compiler.h"
+#include "base/paths.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "host/cgroup.h"
+
+namespace cordon {
+namespace {
+
+enum Outcome { kProven, kNothingRefused, kAllRefused, kNotStarted };
+
+Outcome try_both(int gate) {
+  char go = 0;
+  if (read(gate, &go, 1) != 1) return kNotStarted;
+  if (open("/", O_RDONLY | O_CLOEXEC) >= 0 || errno != EACCES) return kNothingRefused;
+  return open("/proc/version", O_RDONLY | O_CLOEXEC) >= 0 ? kProven : kAllRefused;
+}
+
+int run_child_in(const Cgroup& cgroup) {
+  auto [ours, theirs] = make_socket_pair();
+  const pid_t child = checked(fork(), "fork");
+  if (child == 0) {
+    ours.reset();
+    _exit(try_both(theirs.get()));
+  }
+  cgroup.add(child);
+  write_all(ours.get(), "!", "to the proof's child");
+  return wait_for_exit(child);
+}
+
+// Undoes the proof, however it ends.
+struct Trial {
+  Layers& layers;
+  Cgroup cgroup;
+
+  void end() const {
+    cgroup.empty();
+    if (const auto slot = layers.slot_of(cgroup.id())) layers.remove(*slot);
+    cgroup.remove();
+  }
+};
+
+}  // namespace
+
+void prove_enforcement(Layers& layers, const Marks& marks, const std::string& parent_cgroup) {
+  const Marks::Placement placement =
+      marks.place_filesystems(open_file("/proc/self/mountinfo", O_RDONLY).get());
+  const Policy policy{{{.kind = RuleKind::kRead, .pattern = "/proc/version"}}};
+  const Table table = compile(policy, placement.mounts, {placement.serials, {}});
+
+  const Trial trial{layers, Cgroup::create(join_path(parent_cgroup, "cordon-proof-" + random_hex(4)))};
+  int outcome = kNotStarted;
+  try {
+    layers.add(trial.cgroup.id(), table, 1, false);
+    outcome = run_child_in(trial.cgroup);
+  } catch (const Error&) {
+    trial.end();
+    throw;
+  }
+  trial.end();
+  if (outcome == kNothingRefused) {
+    throw Error(
+        "the BPF programs are attached, but the kernel does not run them",
+        "Add bpf to the kernel's LSM list. After `mount -t securityfs none /sys/kernel/security`, `cordon "
+        "doctor` prints the boot option.");
+  }
+  if (outcome != kProven) {
+    throw Error(
+        "the BPF programs refuse what their policy allows",
+        "They need the address of rename_lock from /proc/kallsyms, so kernel.kptr_restrict must be 0 or 1.");
+  }
+}
+
+}  // namespace cordon

@@ -1,0 +1,56 @@
+#include "kernel/table_store.h"
+
+#include <bpf/bpf.h>
+
+#include <algorithm>
+
+namespace cordon {
+
+TableStore::TableStore(int segments_map) : segments_map_(segments_map) {
+  for (uint32_t index = 0, id = 0; bpf_map_lookup_elem(segments_map_, &index, &id) == 0; index++) {
+    add_segment(Fd(checked(bpf_map_get_fd_by_id(id), "open a policy segment")));
+  }
+  if (segments_.empty()) create_segment();
+}
+
+void TableStore::add_segment(Fd array) {
+  segments_.push_back(map_array<cordon_segment>(array.get()));
+  if (!first_segment_) first_segment_ = std::move(array);
+}
+
+void TableStore::create_segment() {
+  const auto index = static_cast<uint32_t>(segments_.size());
+  if (index == CORDON_MAX_SEGMENTS) throw Error("there is no room for more policies", "End some sandboxes.");
+  const bpf_map_create_opts options{.sz = sizeof(options), .map_flags = BPF_F_MMAPABLE};
+  Fd array(checked(bpf_map_create(BPF_MAP_TYPE_ARRAY, "cordon_segment", sizeof(uint32_t),
+                                  sizeof(cordon_segment), 1, &options),
+                   "create a policy segment"));
+  const int fd = array.get();
+  checked(bpf_map_update_elem(segments_map_, &index, &fd, BPF_ANY), "add a policy segment");
+  add_segment(std::move(array));
+}
+
+uint32_t TableStore::put(std::span<const uint32_t> words) {
+  const auto within_one_segment = [&words](uint32_t start) {
+    const uint32_t room = CORDON_SEGMENT_WORDS - start % CORDON_SEGMENT_WORDS;
+    return room >= words.size() ? start : start + room;
+  };
+  uint32_t table = 0;
+  for (const auto& [start, size] : used_) {
+    if (table + words.size() <= start) break;
+    table = std::max(table, within_one_segment(start + size));
+  }
+  while (table >> CORDON_SEGMENT_SHIFT >= segments_.size()) create_segment();
+  std::ranges::copy(words, &segments_[table >> CORDON_SEGMENT_SHIFT]->words[table % CORDON_SEGMENT_WORDS]);
+  keep(table, words.size());
+  return table;
+}
+
+// The kernel ends every map-in-map update with an RCU grace period, and hooks run under RCU.
+void TableStore::wait_for_hooks() const {
+  const uint32_t index = 0;
+  const int fd = first_segment_.get();
+  checked(bpf_map_update_elem(segments_map_, &index, &fd, BPF_ANY), "wait for running hooks");
+}
+
+}  // namespace cordon

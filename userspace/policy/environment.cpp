@@ -1,0 +1,34 @@
+#include "policy/environment.h"
+
+#include <fnmatch.h>
+
+namespace cordon {
+namespace {
+
+// `keep` wins, unless a later source denies the variable again.
+bool is_denied(const std::vector<const Rule*>& rules, const std::string& name) {
+  const Rule* deny = nullptr;
+  const Rule* keep = nullptr;
+  for (const Rule* rule : rules) {
+    if (fnmatch(rule->pattern.c_str(), name.c_str(), 0) == 0)
+      (rule->kind == RuleKind::kEnvDeny ? deny : keep) = rule;
+  }
+  return deny != nullptr && (keep == nullptr || keep->source < deny->source);
+}
+
+}  // namespace
+
+std::vector<std::string> remove_denied_variables(const Policy& policy, Environment& variables) {
+  std::vector<const Rule*> rules;
+  for (const Rule& rule : policy.rules) {
+    if (rule.kind == RuleKind::kEnvDeny || rule.kind == RuleKind::kEnvKeep) rules.push_back(&rule);
+  }
+  std::vector<std::string> removed;
+  for (const auto& [name, value] : variables) {
+    if (is_denied(rules, name)) removed.push_back(name);
+  }
+  for (const std::string& name : removed) variables.erase(name);
+  return removed;
+}
+
+}  // namespace cordon

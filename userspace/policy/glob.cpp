@@ -1,0 +1,221 @@
+#include "policy/glob.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "case_fold.h"
+
+namespace cordon {
+namespace {
+
+using Repeat = GlobToken::Repeat;
+
+constexpr std::string_view kSpecial = "*?[]{}$~\\!@ ";
+// In a folded glob: one non-ASCII letter, in any spelling. No rule can hold this byte.
+constexpr char kAnySpelling = '\0';
+
+std::bitset<256> byte_range(unsigned first, unsigned last) {
+  std::bitset<256> bytes;
+  for (unsigned byte = first; byte <= last; byte++) bytes.set(byte);
+  return bytes;
+}
+
+// One character that starts with one of these bytes.
+void add_character(std::vector<GlobToken>& tokens, const std::bitset<256>& first) {
+  static const std::bitset<256> continuation = byte_range(0x80, 0xbf);
+  tokens.push_back({first & ~continuation});
+  if (first.test(0xc3)) tokens.push_back({continuation, Repeat::kAny});
+}
+
+// `at` is just past the opening bracket, and ends just past the closing one.
+std::bitset<256> read_class(std::string_view glob, size_t& at) {
+  const bool negated = at < glob.size() && (glob[at] == '!' || glob[at] == '^');
+  if (negated) at++;
+  const size_t end = glob.find(']', at + 1);
+  if (end == std::string_view::npos) throw Error("its [ is never closed", R"(Write \[ for a plain bracket.)");
+  const std::string_view members = glob.substr(at, end - at);
+  if (members.starts_with("[:") || members.find('\\') != std::string_view::npos ||
+      std::ranges::any_of(members, [](unsigned char byte) { return byte >= 0x80; })) {
+    throw Error("[...] holds only plain ASCII characters and ranges",
+                "Write one rule for each name, or use ?.");
+  }
+  std::bitset<256> bytes;
+  for (size_t index = 0; index < members.size(); index++) {
+    const bool is_range = index + 2 < members.size() && members[index + 1] == '-';
+    const char first = members[index];
+    if (is_range) index += 2;
+    if (members[index] < first) throw Error("a range in [...] runs backwards", "Write it as in [a-z].");
+    bytes |= byte_range(first, members[index]);
+  }
+  at = end + 1;
+  return negated ? ~bytes : bytes;
+}
+
+// Folded names have no capitals, so a class gains the small form of each capital in it.
+std::string fold_class(std::string_view text, const std::bitset<256>& bytes) {
+  std::string small;
+  for (char letter = 'a'; letter <= 'z'; letter++) {
+    if (bytes.test(std::toupper(letter)) && !bytes.test(letter)) small += letter;
+  }
+  if (small.empty()) return std::string(text);
+  const bool negated = bytes.test(0xff);
+  if (negated) return "?";
+  // A closing bracket is a member only when it comes first, and a dash when it comes last.
+  return std::string(text).insert(text.size() - (text.ends_with("-]") ? 2 : 1), small);
+}
+
+bool names_match(std::span<const std::string> globs, std::span<const std::string> names) {
+  // reached[n]: the globs so far can use up exactly n names.
+  std::vector<bool> reached(names.size() + 1);
+  reached[0] = true;
+  for (const std::string& glob : globs) {
+    std::vector<bool> next(reached.size());
+    for (size_t used = 0; used < reached.size(); used++) {
+      if (glob == kAnyDepth) {
+        next[used] = reached[used] || (used > 0 && next[used - 1]);
+      } else if (used > 0 && reached[used - 1]) {
+        next[used] = fnmatch(glob.c_str(), names[used - 1].c_str(), 0) == 0;
+      }
+    }
+    reached = std::move(next);
+  }
+  return std::find(reached.begin(), reached.end(), true) != reached.end();
+}
+
+}  // namespace
+
+std::vector<GlobToken> tokenize_glob(std::string_view glob) {
+  const std::bitset<256> all = ~std::bitset<256>();
+  std::vector<GlobToken> tokens;
+  for (size_t at = 0; at < glob.size();) {
+    char byte = glob[at++];
+    if (byte == '*') {
+      const GlobToken star{all, Repeat::kAny};
+      if (tokens.empty() || tokens.back() != star) tokens.push_back(star);
+    } else if (byte == '?') {
+      add_character(tokens, all);
+    } else if (byte == '[') {
+      add_character(tokens, read_class(glob, at));
+    } else if (byte == kAnySpelling) {
+      tokens.push_back({byte_range('a', 'z'), Repeat::kOptional});
+      tokens.push_back({byte_range(0x80, 0xff)});
+      tokens.push_back({byte_range(0x80, 0xff), Repeat::kAny});
+    } else {
+      if (byte == '\\') {
+        if (at == glob.size() || kSpecial.find(glob[at]) == std::string_view::npos) {
+          throw Error("a backslash only escapes a special character",
+                      R"(Separate folders with /, and write \\ for a plain backslash.)");
+        }
+        byte = glob[at++];
+      }
+      const int value = static_cast<unsigned char>(byte);
+      tokens.push_back({std::bitset<256>().set(value), Repeat::kOnce, value});
+    }
+  }
+  return tokens;
+}
+
+bool has_wildcard(std::string_view glob) {
+  for (size_t at = 0; at < glob.size(); at += glob[at] == '\\' ? 2 : 1) {
+    if (glob[at] == '*' || glob[at] == '?' || glob[at] == '[' || glob[at] == kAnySpelling) return true;
+  }
+  return false;
+}
+
+std::string escape_glob(std::string_view literal) {
+  std::string glob;
+  for (const char byte : literal) {
+    if (std::string_view("*?[{$\\").find(byte) != std::string_view::npos) glob += '\\';
+    glob += byte;
+  }
+  return glob;
+}
+
+std::string unescape_glob(std::string_view glob) {
+  std::string literal;
+  for (size_t at = 0; at < glob.size(); at++) {
+    if (glob[at] == '\\' && at + 1 < glob.size()) at++;
+    literal += glob[at];
+  }
+  return literal;
+}
+
+std::string fold_name(std::string_view name) {
+  std::string folded;
+  uint32_t character = 0;
+  for (size_t at = 0; at < name.size(); at++) {
+    character = character << 8 | static_cast<unsigned char>(name[at]);
+    if (cordon_character_is_whole(character) == 0 && at + 1 < name.size()) continue;
+    const uint32_t bytes = cordon_fold_character(std::exchange(character, 0));
+    for (int shift = 24; shift >= 0; shift -= 8) {
+      if (bytes >> shift != 0) folded += static_cast<char>(bytes >> shift);
+    }
+  }
+  return folded;
+}
+
+std::string fold_glob(std::string_view glob, bool generous) {
+  std::string folded;
+  for (size_t at = 0; at < glob.size();) {
+    if (glob[at] == '[') {
+      const size_t start = at++;
+      const std::bitset<256> bytes = read_class(glob, at);
+      folded += fold_class(glob.substr(start, at - start), bytes);
+      continue;
+    }
+    size_t end = at;
+    while (end < glob.size() && glob[end] != '[') end += glob[end] == '\\' ? 2 : 1;
+    for (const unsigned char byte : fold_name(glob.substr(at, end - at))) {
+      if (!generous || byte < 0x80) {
+        folded += static_cast<char>(byte);
+      } else if (byte >= 0xc0) {
+        // A combining accent and the letter before it are one letter.
+        const bool combines = byte == 0xcc || byte == 0xcd;
+        if (combines && !folded.empty() && std::islower(folded.back()) != 0) folded.pop_back();
+        folded += kAnySpelling;
+      }
+    }
+    at = end;
+  }
+  return folded;
+}
+
+PatternParts split_pattern(std::string_view pattern) {
+  PatternParts parts{"/", ""};
+  for (const std::string& glob : split(pattern, '/')) {
+    if (parts.rest.empty() && !has_wildcard(glob)) {
+      parts.literal = join_path(parts.literal, unescape_glob(glob));
+    } else {
+      parts.rest += "/" + glob;
+    }
+  }
+  return parts;
+}
+
+std::string example_of(std::string_view pattern) {
+  std::string path = "/";
+  for (const std::string& glob : split(pattern, '/')) {
+    if (glob == kAnyDepth) continue;
+    std::string name;
+    for (const GlobToken& token : tokenize_glob(glob)) {
+      if (token.repeat != Repeat::kOnce) continue;
+      unsigned byte = 'x';
+      while (token.bytes.any() && !token.bytes.test(byte)) byte = (byte + 1) % 256;
+      name += static_cast<char>(byte);
+    }
+    path = join_path(path, name.empty() || name == "." || name == ".." ? name + "x" : name);
+  }
+  return path;
+}
+
+bool covers(std::string_view pattern, std::string_view path) {
+  return names_match(split(pattern, '/'), split(path, '/'));
+}
+
+}  // namespace cordon

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <bitset>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cordon {
+
+// A glob is one name with `*`, `?`, `[a-z]` and backslash escapes. A pattern is globs joined by slashes,
+// where the name `**` stands for any number of names.
+
+inline constexpr std::string_view kAnyDepth = "**";
+
+struct GlobToken {
+  enum class Repeat { kOnce, kOptional, kAny };
+  std::bitset<256> bytes;
+  Repeat repeat = Repeat::kOnce;
+  int literal = -1;  // the only byte, if that is all that it matches
+
+  bool operator==(const GlobToken&) const = default;
+};
+
+// Throws for a malformed glob.
+std::vector<GlobToken> tokenize_glob(std::string_view glob);
+
+bool has_wildcard(std::string_view glob);
+std::string escape_glob(std::string_view literal);
+std::string unescape_glob(std::string_view glob);
+
+// The glob to match against names that the kernel has case-folded. Unicode has many spellings for a
+// non-ASCII letter, so with `generous`, which denials need, such a letter stands for any of them.
+std::string fold_glob(std::string_view glob, bool generous);
+std::string fold_name(std::string_view name);
+
+// The path that a pattern's leading wildcard-free names spell out, and the rest of the pattern.
+struct PatternParts {
+  std::string literal;
+  std::string rest;
+};
+PatternParts split_pattern(std::string_view pattern);
+
+// A short path that the pattern matches.
+std::string example_of(std::string_view pattern);
+
+// Whether the pattern matches the path or a folder above it. For explaining; the tables decide.
+bool covers(std::string_view pattern, std::string_view path);
+
+}  // namespace cordon

@@ -1,0 +1,101 @@
+#include "policy/implied_rules.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "base/paths.h"
+#include "policy/addresses.h"
+#include "policy/glob.h"
+
+namespace cordon {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kBuiltIn = "built-in";
+
+void seal(std::vector<Rule>& added, const std::string& path) {
+  for (const std::string& reading : resolve_links(path)) {
+    added.push_back(
+        {.kind = RuleKind::kSealed, .text = path, .origin = kBuiltIn, .pattern = escape_glob(reading)});
+  }
+}
+
+void protect_link_target(std::vector<Rule>& added, const Rule& rule, const std::string& path) {
+  try {
+    const std::vector<std::string> readings = resolve_links(path);
+    for (size_t index = 1; index < readings.size(); index++) {
+      added.push_back(rule);
+      added.back().pattern = escape_glob(readings[index]);
+    }
+  } catch (const Error&) {
+    // A loop leads to no file that could be obeyed, and a repository must not be able to stop a run.
+    return;
+  }
+}
+
+// A protected name that is a symlink is obeyed through its target. Searching whole trees would make the
+// start slow, so this looks in the places where programs do: the top of the workspace, and home.
+void protect_link_targets(std::vector<Rule>& added, const Rule& rule, const std::set<std::string>& tops) {
+  constexpr size_t kMaxEntries = 200;
+  if (!rule.pattern.starts_with("/**/")) return;
+  // "*.git" is also ".git".
+  const std::string name = example_of(rule.pattern);
+  for (const std::string& top : tops) {
+    const std::string path = join_path(top, name);
+    protect_link_target(added, rule, path);
+    std::error_code failure;
+    size_t seen = 0;
+    for (fs::directory_iterator entry(path, failure);
+         !failure && entry != fs::directory_iterator() && seen < kMaxEntries;
+         entry.increment(failure), seen++) {
+      if (entry->is_symlink(failure)) protect_link_target(added, rule, entry->path());
+    }
+  }
+}
+
+// "*" leaves loopback out, where systemd-resolved listens. An open network that resolves no name is no use.
+void allow_name_servers(std::vector<Rule>& added, const Rule& rule, const Context& context) {
+  for (const std::string& server : context.name_servers) {
+    for (const char* protocol : {"udp", "tcp"}) {
+      Rule allowed = rule;
+      allowed.pattern = fmt::format("{}://[{}]:53", protocol, server);
+      try {
+        parse_address_rule(allowed);
+      } catch (const Error&) {
+        continue;  // The resolver skips such a line too.
+      }
+      added.push_back(std::move(allowed));
+    }
+  }
+}
+
+}  // namespace
+
+std::string configuration_folder(const std::string& home) { return join_path(home, ".config/cordon"); }
+
+void add_implied_rules(Policy& policy, const std::vector<std::string>& policy_files, const Context& context) {
+  std::vector<Rule> added;
+  std::set<std::string> tops = {context.folder, resolve_links(context.homes.front()).back()};
+  if (const auto git = context.variables.find(kGitFolderVariable);
+      git != context.variables.end() && !git->second.empty()) {
+    tops.insert(parent_path(git->second));
+  }
+  for (const Rule& rule : policy.rules) {
+    if (rule.kind == RuleKind::kProtect) protect_link_targets(added, rule, tops);
+    if (rule.kind == RuleKind::kNetAllow && rule.pattern == "*") allow_name_servers(added, rule, context);
+  }
+  for (const char* folder : {"/**/node_modules", "/**/site-packages"}) {
+    added.push_back({.kind = RuleKind::kUnprotected, .text = folder, .origin = kBuiltIn, .pattern = folder});
+  }
+  for (const char* folder : {"/etc/cordon", "/var/lib/cordon", kRunFolder}) seal(added, folder);
+  for (const std::string& home : context.homes) seal(added, configuration_folder(home));
+  for (const std::string& file : policy_files) seal(added, file);
+  for (const std::string& program : context.own_programs) seal(added, program);
+  std::ranges::move(added, std::back_inserter(policy.rules));
+}
+
+}  // namespace cordon

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+
+namespace cordon {
+
+enum class RuleKind : uint8_t {
+  kRead,
+  kWrite,
+  kScratch,
+  kDeny,
+  kReadOnly,
+  kProtect,
+  kExecDeny,
+  kUnixConnect,
+  kNetAllow,
+  kNetDeny,
+  kNetListen,
+  kEnvDeny,
+  kEnvKeep,
+  kQuiet,
+  // Cordon adds these itself.
+  kUnprotected,
+  kSealed,
+  kCount,
+};
+
+// Each kind's key in a policy file.
+inline constexpr std::array<std::string_view, static_cast<size_t>(RuleKind::kCount)> kRuleKeys = {
+    "files.read", "files.write",  "files.scratch", "files.deny",   "files.read_only", "files.protect",
+    "exec.deny",  "unix.connect", "network.allow", "network.deny", "network.listen",  "env.deny",
+    "env.keep",   "audit.quiet",  "unprotected",   "sealed"};
+static_assert(!kRuleKeys.back().empty());
+
+inline constexpr size_t kMaxRules = 30000;
+inline constexpr size_t kMaxAddressRules = 2000;
+inline constexpr size_t kMaxRuleBytes = 4096;
+inline constexpr size_t kMaxPolicyBytes = 4 << 20;
+inline constexpr size_t kMaxSources = 100;
+
+struct Rule {
+  RuleKind kind = RuleKind::kRead;
+  std::string text;     // as written
+  std::string origin;   // "policy.toml:7"
+  uint32_t source = 0;  // later sources have higher numbers
+  // What is matched. For a path: an absolute glob with nothing left to expand. For a socket's abstract name:
+  // "@" and a glob.
+  std::string pattern;
+
+  // "policy.toml:7 files.deny ~/.ssh"
+  [[nodiscard]] std::string label() const;
+  // An error that names this rule.
+  [[nodiscard]] Error error(std::string_view cause, std::string mend) const;
+};
+
+// What a reader yields: one file, one preset, or the flags.
+struct Source {
+  struct Reference {
+    std::string name;
+    std::string origin;
+  };
+  std::vector<Reference> extends;
+  std::vector<Rule> rules;
+};
+
+// All sources in order, resolved for one user in one folder.
+struct Policy {
+  std::vector<Rule> rules;
+
+  // The kernel's rule numbers start at 1. Gives null for 0.
+  [[nodiscard]] const Rule* numbered(size_t number) const;
+};
+
+bool is_file_grant(RuleKind kind);
+bool is_path_denial(RuleKind kind);
+bool is_address_rule(RuleKind kind);
+// Whether the automaton holds rules of this kind.
+bool is_path_rule(RuleKind kind);
+
+}  // namespace cordon

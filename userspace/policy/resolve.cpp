@@ -1,0 +1,144 @@
+#include "policy/resolve.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "base/paths.h"
+#include "base/text.h"
+#include "policy/addresses.h"
+#include "policy/glob.h"
+
+namespace cordon {
+namespace {
+
+bool is_denial(RuleKind kind) {
+  return is_path_denial(kind) || kind == RuleKind::kNetDeny || kind == RuleKind::kEnvDeny;
+}
+
+// Each of these would otherwise make a rule that silently matches nothing.
+void refuse_slips(std::string_view text) {
+  if (text.empty()) throw Error("the rule is empty", "Remove it.");
+  if (text.size() > kMaxRuleBytes)
+    throw Error(fmt::format("it is longer than {} bytes", kMaxRuleBytes), "Shorten it.");
+  if (text.find('\0') != std::string_view::npos) throw Error("it holds a NUL character", "Remove that.");
+  for (const std::string_view blank : {" ", "\t", "\r", "\u00a0", "\u200b", "\ufeff"}) {
+    if (text.starts_with(blank) || (text.ends_with(blank) && !text.ends_with("\\ "))) {
+      throw Error("it starts or ends with a space", "Remove the space, or put a backslash before it.");
+    }
+  }
+  if (text.starts_with('!')) {
+    throw Error("rules cannot be negated", R"(List the exception as a grant, or write \! for a plain one.)");
+  }
+}
+
+// Nothing means that a variable is unset and the grant is void.
+std::optional<std::string> expand_variables(const Rule& rule, const Context& context) {
+  const std::string& text = rule.text;
+  std::string expanded;
+  for (size_t at = 0; at < text.size(); at++) {
+    const char next = text[at + 1];
+    if (text[at] == '\\' && next != '\0') {
+      expanded += text.substr(at++, 2);
+    } else if (text[at] == '$' && next == '{') {
+      const size_t end = text.find('}', at);
+      if (end == std::string::npos) throw Error("its ${ is never closed", "Write ${NAME}.");
+      const std::string name = text.substr(at + 2, end - at - 2);
+      if (name.empty() ||
+          !std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) || c == '_'; })) {
+        throw Error("only a variable's name may stand in ${...}", "Write ${NAME}.");
+      }
+      const auto found = context.variables.find(name);
+      if (found == context.variables.end() || found->second.empty()) {
+        if (!is_denial(rule.kind)) return std::nullopt;
+        throw Error(name + " is not set, so this would deny nothing",
+                    "Set the variable, or remove the rule.");
+      }
+      expanded += is_address_rule(rule.kind) ? found->second : escape_glob(found->second);
+      at = end;
+    } else if (text[at] == '$' && (std::isalpha(static_cast<unsigned char>(next)) != 0 || next == '_')) {
+      throw Error("variables need braces", R"(Write ${NAME}, or \$ for a plain dollar sign.)");
+    } else if (text[at] == '{' && text.find(',', at) < text.find('}', at)) {
+      throw Error("{a,b} is not supported", R"(Write one rule for each, or \{ for a plain brace.)");
+    } else {
+      expanded += text[at];
+    }
+  }
+  return expanded;
+}
+
+std::vector<std::string> anchor(const Rule& rule, const std::string& text, const Context& context) {
+  if (rule.text.starts_with('~')) {
+    if (text != "~" && !text.starts_with("~/")) {
+      throw Error("~ stands only for your own home", "Write ~/NAME, or the full path.");
+    }
+    std::vector<std::string> patterns;
+    for (const std::string& home : context.homes) {
+      if (patterns.empty() || is_denial(rule.kind)) patterns.push_back(escape_glob(home) + text.substr(1));
+    }
+    return patterns;
+  }
+  if (text.starts_with('/')) return {text};
+  const bool is_name =
+      rule.kind == RuleKind::kProtect && text != "." && !text.starts_with("./") && !text.starts_with("../");
+  return {(is_name ? "/**" : escape_glob(context.folder)) + "/" + text};
+}
+
+std::string tidy_wild_part(const std::string& rest) {
+  std::vector<std::string> globs;
+  for (std::string& glob : split(rest, '/')) {
+    if (glob == "..") throw Error(".. cannot follow a wildcard", "Spell the path out.");
+    if (glob != "." && (glob != kAnyDepth || globs.empty() || globs.back() != kAnyDepth)) {
+      globs.push_back(std::move(glob));
+    }
+  }
+  if (!globs.empty() && globs.back() == kAnyDepth) globs.pop_back();
+  std::string tidy;
+  for (const std::string& glob : globs) tidy += "/" + glob;
+  return tidy;
+}
+
+std::vector<std::string> patterns_of(const Rule& rule, const Context& context) {
+  refuse_slips(rule.text);
+  const std::optional<std::string> text = expand_variables(rule, context);
+  if (!text) return {};
+  if (is_address_rule(rule.kind)) return {*text};
+  const bool may_be_abstract = rule.kind == RuleKind::kUnixConnect || rule.kind == RuleKind::kQuiet;
+  if (rule.kind == RuleKind::kEnvDeny || rule.kind == RuleKind::kEnvKeep ||
+      (may_be_abstract && rule.text.starts_with('@'))) {
+    tokenize_glob(*text);
+    return {*text};
+  }
+  for (const std::string& glob : split(*text, '/')) tokenize_glob(glob);
+
+  std::vector<std::string> patterns;
+  for (const std::string& anchored : anchor(rule, *text, context)) {
+    const PatternParts parts = split_pattern(anchored);
+    const std::string rest = tidy_wild_part(parts.rest);
+    std::vector<std::string> readings = resolve_links(parts.literal);
+    if (!is_denial(rule.kind)) readings = {readings.back()};
+    for (const std::string& reading : readings) patterns.push_back(join_path(escape_glob(reading), rest));
+  }
+  return patterns;
+}
+
+}  // namespace
+
+std::vector<Rule> resolve_rule(const Rule& rule, const Context& context) {
+  std::vector<std::string> patterns;
+  try {
+    patterns = patterns_of(rule, context);
+  } catch (const Error& error) {
+    throw rule.error(error.what(), error.mend());
+  }
+  std::vector<Rule> resolved;
+  for (std::string& pattern : patterns) {
+    resolved.push_back(rule);
+    resolved.back().pattern = std::move(pattern);
+    if (is_address_rule(rule.kind)) parse_address_rule(resolved.back());
+  }
+  return resolved;
+}
+
+}  // namespace cordon

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Kernel constants that BTF does not carry. Each has the same value in Linux 6.1, 6.12 and 7.3.
+#pragma once
+
+#include <asm/ioctls.h>
+#include <linux/capability.h>
+#include <linux/errno.h>
+#include <linux/fcntl.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <linux/sched.h>
+#include <linux/stat.h>
+
+#define FMODE_READ 0x1
+#define FMODE_WRITE 0x2
+#define FMODE_CREATED 0x100000
+#define OPEN_FOR_EXEC 0x20  // __FMODE_EXEC, kept in f_flags
+
+#define ATTR_MODE 0x1
+#define ATTR_UID 0x2
+#define ATTR_GID 0x4
+#define ATTR_SIZE 0x8
+#define ATTR_FILE 0x2000
+
+#define S_CASEFOLD 0x8000
+#define SB_KERNMOUNT 0x400000
+#define SB_NOUSER 0x80000000
+#define MNT_INTERNAL 0x4000
+#define MNT_NS_INTERNAL ((void*)-EINVAL)
+#define MQUEUE_MAGIC 0x19800202
+#define CONFIGFS_MAGIC 0x62656570
+
+#define PTRACE_MODE_ATTACH 0x2
+#define PTRACE_MODE_NOAUDIT 0x4
+#define PERF_SECURITY_CPU 1
+
+#define AF_UNSPEC 0
+#define AF_UNIX 1
+#define AF_INET 2
+#define AF_INET6 10
+#define AF_NETLINK 16
+#define SOCK_STREAM 1
+#define SOCK_DGRAM 2
+#define NETLINK_ROUTE 0
+#define IPPROTO_ICMP 1
+#define IPPROTO_TCP 6
+#define IPPROTO_UDP 17
+#define IPPROTO_ICMPV6 58
+#define MSG_FASTOPEN 0x20000000
+#define FIOSETOWN 0x8901
+#define SIOCSPGRP 0x8902
+#define LOOPBACK_IFINDEX 1

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The kernel types and fields that the programs use. libbpf finds their real offsets at load time (CO-RE),
+// so order and omitted fields do not matter.
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/types.h>
+#include <stdbool.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct hlist_node {
+  struct hlist_node* next;
+};
+struct hlist_head {
+  struct hlist_node* first;
+};
+struct hlist_bl_node {
+  struct hlist_bl_node** pprev;
+};
+
+struct qstr {
+  __u32 hash;
+  __u32 len;
+  const unsigned char* name;
+};
+struct super_block {
+  __u32 s_dev;
+  unsigned long s_flags;
+  unsigned long s_magic;
+  struct dentry* s_root;
+};
+struct inode {
+  unsigned short i_mode;
+  unsigned int i_flags;
+  struct super_block* i_sb;
+  unsigned long i_ino;
+  __u32 i_generation;
+};
+struct dentry {
+  struct hlist_bl_node d_hash;
+  struct dentry* d_parent;
+  struct qstr d_name;
+  struct inode* d_inode;
+  struct super_block* d_sb;
+};
+struct vfsmount {
+  int mnt_flags;
+};
+struct mount {
+  struct vfsmount mnt;
+  struct mnt_namespace* mnt_ns;
+};
+struct path {
+  struct vfsmount* mnt;
+  struct dentry* dentry;
+};
+struct file {
+  struct path f_path;
+  struct inode* f_inode;
+  unsigned int f_flags;
+  unsigned int f_mode;
+};
+struct iattr {
+  unsigned int ia_valid;
+};
+struct proc_inode {
+  struct pid* pid;
+  struct inode vfs_inode;
+};
+struct linux_binprm {
+  struct file* file;
+};
+
+struct kernfs_node {
+  __u64 id;
+};
+struct cgroup {
+  int level;
+  struct kernfs_node* kn;
+  struct cgroup* ancestors[0];
+};
+struct css_set {
+  struct cgroup* dfl_cgrp;
+};
+struct upid {
+  int nr;
+};
+struct pid {
+  unsigned int level;
+  struct hlist_head tasks[4];
+  struct upid numbers[0];
+};
+typedef struct {
+  __u32 val;
+} kuid_t;
+typedef struct {
+  __u64 val;
+} kernel_cap_t;
+struct user_namespace {
+  int level;
+};
+struct cred {
+  kuid_t uid;
+  kernel_cap_t cap_effective;
+  struct user_namespace* user_ns;
+};
+struct mm_struct {
+  struct file* exe_file;
+};
+struct task_struct {
+  int tgid;
+  struct mm_struct* mm;
+  struct task_struct* real_parent;
+  struct task_struct* group_leader;
+  struct pid* thread_pid;
+  struct hlist_node pid_links[4];
+  const struct cred* real_cred;
+  const struct cred* cred;
+  struct css_set* cgroups;
+};
+struct kern_ipc_perm {
+  int id;
+};
+
+struct sock_common {
+  __u16 skc_num;
+  unsigned short skc_family;
+  unsigned char skc_state;
+  unsigned char skc_reuse : 4;
+  unsigned char skc_reuseport : 1;
+};
+struct sock_cgroup_data {
+  struct cgroup* cgroup;
+};
+struct sock {
+  struct sock_common __sk_common;
+  __u8 sk_kern_sock : 1;
+  __u16 sk_protocol;
+  struct sock_cgroup_data sk_cgrp_data;
+};
+struct socket {
+  struct sock* sk;
+};
+struct msghdr {
+  void* msg_name;
+  unsigned int msg_flags;
+};
+struct sockaddr_un {
+  char sun_path[108];
+};
+struct unix_address {
+  int len;
+  struct sockaddr_un name[0];
+};
+struct unix_sock {
+  struct unix_address* addr;
+  struct path path;
+  struct sock* peer;
+};
+
+#if defined(__TARGET_ARCH_x86)
+struct pt_regs {
+  unsigned long dx;
+  unsigned long si;
+  unsigned long orig_ax;
+};
+#elif defined(__TARGET_ARCH_arm64)
+struct pt_regs {
+  __u64 regs[31];
+  __s32 syscallno;
+};
+#endif
+
+#pragma clang attribute pop
