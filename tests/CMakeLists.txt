@@ -1,0 +1,5 @@
+find_package(GTest REQUIRED)
+
+add_custom_target(cordon-tests)
+add_subdirectory(unit)
+add_subdirectory(kernel)
