@@ -15,7 +15,7 @@ namespace {
 size_t edit_distance(std::string_view left, std::string_view right) {
   std::vector<size_t> row(right.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : left) {
+  for (const unsigned char letter : left) {
     size_t diagonal = row[0]++;
     for (size_t column = 1; column < row.size(); column++) {
       const size_t replaced = diagonal + (std::tolower(letter) == right[column - 1] ? 0 : 1);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "policy/glob.h"
 #include "policy/hazards.h"
@@ -12,6 +13,17 @@ namespace {
 std::string offer(std::string_view flag, const std::string& value, std::string_view hazard) {
   if (!hazard.empty()) return fmt::format("warning: allowing this gives away the host: {}", hazard);
   return fmt::format("allow with {} {}", flag, shell_word(value));
+}
+
+// A rule cannot hold a NUL or end in a blank. Only a path spelled out in full lifts a denial, so `?` stands
+// in for them only in abstract names.
+std::string rule_for(const std::string& target) {
+  std::string pattern = replace_all(escape_glob(target), std::string_view("\0", 1), "?");
+  for (const std::string_view blank : kBlanks) {
+    if (!pattern.ends_with(blank)) continue;
+    return target.starts_with('@') ? pattern.substr(0, pattern.size() - blank.size()) + "?" : pattern + "/";
+  }
+  return pattern;
 }
 
 }  // namespace
@@ -31,9 +43,8 @@ std::string advise(const Event& event) {
   const std::string& target = event.blamed();
   if (event.is(CORDON_OP_CONNECT)) return offer("--net", target, address_hazard(target));
   if (event.is(CORDON_OP_LISTEN)) return offer("--listen", target, "");
-  // A rule cannot hold a NUL, or end in a space, but `?` matches either.
-  std::string pattern = replace_all(escape_glob(target), std::string_view("\0", 1), "?");
-  if (pattern.ends_with(' ') || pattern.ends_with('\t') || pattern.ends_with('\r')) pattern.back() = '?';
+  if (event.reason == CORDON_UNNAMED_DEVICE && !path_beneath(target, "/dev")) return rule;
+  const std::string pattern = rule_for(target);
   if (event.is(CORDON_OP_UNIX)) return offer("--unix", pattern, socket_hazard(target));
   if (event.is(CORDON_OP_READ) || event.is(CORDON_OP_EXEC))
     return offer("--read", pattern, read_hazard(target));

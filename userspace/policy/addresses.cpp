@@ -65,7 +65,11 @@ void set_ports(cordon_address_rule& entry, std::optional<std::string_view> ports
 
 // Gives the prefix length, counted in the mapped form.
 unsigned set_network(cordon_address_rule& entry, std::string host) {
-  std::erase_if(host, [](char byte) { return byte == '[' || byte == ']'; });
+  // Brackets go round the address, with or without its prefix.
+  if (const size_t close = host.find(']'); host.starts_with('[') && close != std::string::npos &&
+                                           (close + 1 == host.size() || host[close + 1] == '/')) {
+    host.erase(close, 1).erase(0, 1);
+  }
   const size_t slash = host.find('/');
   const std::string address = host.substr(0, slash);
   unsigned start = 0;
@@ -94,6 +98,7 @@ unsigned set_network(cordon_address_rule& entry, std::string host) {
 cordon_address_rule make_entry(const Written& written, const std::string& host, uint16_t action) {
   cordon_address_rule entry{};
   entry.action = action;
+  if (written.protocols == CORDON_ICMP && written.ports) throw Error("ICMP has no ports", "Remove the port.");
   set_ports(entry, written.ports);
   const bool every_protocol =
       action == CORDON_ADDRESS_DENY || (action == CORDON_ADDRESS_ALLOW && written.host == "*");

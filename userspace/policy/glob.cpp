@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <clocale>
 #include <utility>
 
 #include "base/error.h"
@@ -70,6 +71,15 @@ std::string fold_class(std::string_view text, const std::bitset<256>& bytes) {
   return std::string(text).insert(text.size() - (text.ends_with("-]") ? 2 : 1), small);
 }
 
+// As in the tables, `?` is a whole UTF-8 character.
+bool name_matches(const std::string& glob, const std::string& name) {
+  static const auto utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const auto before = uselocale(glob.find_first_of("?[") != std::string::npos ? utf8 : nullptr);
+  const bool matches = fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+  uselocale(before);
+  return matches;
+}
+
 bool names_match(std::span<const std::string> globs, std::span<const std::string> names) {
   // reached[n]: the globs so far can use up exactly n names.
   std::vector<bool> reached(names.size() + 1);
@@ -80,7 +90,7 @@ bool names_match(std::span<const std::string> globs, std::span<const std::string
       if (glob == kAnyDepth) {
         next[used] = reached[used] || (used > 0 && next[used - 1]);
       } else if (used > 0 && reached[used - 1]) {
-        next[used] = fnmatch(glob.c_str(), names[used - 1].c_str(), 0) == 0;
+        next[used] = name_matches(glob, names[used - 1]);
       }
     }
     reached = std::move(next);
@@ -178,12 +188,23 @@ std::string fold_glob(std::string_view glob, bool generous) {
         // A combining accent and the letter before it are one letter.
         const bool combines = byte == 0xcc || byte == 0xcd;
         if (combines && !folded.empty() && std::islower(folded.back()) != 0) folded.pop_back();
-        folded += kAnySpelling;
+        // Only Latin letters can be spelled with ASCII, so one run of other bytes takes in all the rest.
+        const bool may_be_latin = byte < 0xcc || byte == 0xe1 || byte == 0xe2;
+        if (may_be_latin || !folded.ends_with(kAnySpelling)) folded += kAnySpelling;
       }
     }
     at = end;
   }
   return folded;
+}
+
+std::string_view loosely_spelled_part(std::string_view folded) {
+  return folded.substr(0, folded.rfind(kAnySpelling) + 1);
+}
+
+std::string coarsen(std::string_view folded) {
+  // A lone star would match every name.
+  return std::string(folded.substr(0, std::max<size_t>(1, folded.find(kAnySpelling)))) + "*";
 }
 
 PatternParts split_pattern(std::string_view pattern) {

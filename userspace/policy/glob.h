@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bitset>
 #include <span>
 #include <string>
@@ -12,6 +13,10 @@ namespace cordon {
 // where the name `**` stands for any number of names.
 
 inline constexpr std::string_view kAnyDepth = "**";
+
+// At either end of a rule these are slips of the hand, so they are refused there.
+inline constexpr std::array<std::string_view, 7> kBlanks = {" ",      "\t",     "\r",    "\n",
+                                                            "\u00a0", "\u200b", "\ufeff"};
 
 struct GlobToken {
   enum class Repeat { kOnce, kOptional, kAny };
@@ -32,6 +37,10 @@ std::string unescape_glob(std::string_view glob);
 // The glob to match against names that the kernel has case-folded. Unicode has many spellings for a
 // non-ASCII letter, so with `generous`, which denials need, such a letter stands for any of them.
 std::string fold_glob(std::string_view glob, bool generous);
+// A folded glob up to its last letter of any spelling; empty if it has none.
+std::string_view loosely_spelled_part(std::string_view folded);
+// Matches all that the folded glob does, and more, with a star from its first such letter on.
+std::string coarsen(std::string_view folded);
 std::string fold_name(std::string_view name);
 
 // The path that a pattern's leading wildcard-free names spell out, and the rest of the pattern.

@@ -34,31 +34,38 @@ std::string_view socket_hazard(std::string_view path_or_abstract_name) {
     return kCommands;
   }
   if (matches(path_or_abstract_name, {"*/.X11-unix/*"})) return "it can read and type into every window";
+  if (matches(path_or_abstract_name,
+              {"/", "/run", R"(/run/\*)", "/run/dbus", "/run/systemd", "/run/user", R"(@\*)"})) {
+    return "it covers sockets that run commands outside the sandbox";
+  }
   return {};
 }
 
 std::string_view address_hazard(std::string_view endpoint) {
   if (matches(endpoint, {"*:237[56]"})) return kContainers;
-  if (matches(endpoint, {"169.254.169.254*"})) return "it hands out this machine's cloud credentials";
+  if (matches(endpoint, {"*169.254.169.254*", "*fd00:ec2::254*"}))
+    return "it hands out this machine's cloud credentials";
   if (matches(endpoint, {"127.*:922[29]", R"(\[::1]:922[29])", "localhost:922[29]"})) return kCommands;
   return {};
 }
 
 std::string_view read_hazard(std::string_view path) {
-  if (matches(path,
-              {"/dev/sd*", "/dev/vd*", "/dev/nvme*", "/dev/mmcblk*", "/dev/dm-*", "/dev/md*", "/dev/mem"})) {
+  if (matches(path, {"/dev", R"(/dev/\*)", "/dev/sd*", "/dev/vd*", "/dev/xvd*", "/dev/mapper*", "/dev/nvme*",
+                     "/dev/mmcblk*", "/dev/dm-*", "/dev/md*", "/dev/mem"})) {
     return "it holds every file, whatever the policy says";
   }
-  if (matches(path, {"/dev/input/*", "/dev/uinput", "/dev/tty[0-9]*", "/dev/pts/[0-9]*"})) {
+  if (matches(path, {"/dev/input", "/dev/input/*", "/dev/pts", "/dev/uinput", "/dev/tty[0-9]*",
+                     "/dev/pts/[0-9]*"})) {
     return "it carries what is typed outside the sandbox";
   }
   return {};
 }
 
 std::string_view write_hazard(std::string_view path) {
-  if (matches(path, {"/etc/sudoers*", "/etc/passwd", "/etc/shadow", "/etc/ld.so.*", "/etc/cron*",
-                     "/var/spool/cron*", "/etc/systemd/*", "/etc/profile*", "*/.ssh/authorized_keys*",
-                     "*/.config/systemd/*", "*/.config/autostart/*"})) {
+  if (matches(path, {"/", "/etc", "/etc/systemd", "*/.ssh", "/etc/sudoers*", "/etc/passwd", "/etc/shadow",
+                     "/etc/ld.so.*", "/etc/cron*", "/var/spool/cron*", "/etc/systemd/*", "/etc/profile*",
+                     "*/.ssh/authorized_keys*", "*/.config/systemd", "*/.config/systemd/*",
+                     "*/.config/autostart", "*/.config/autostart/*"})) {
     return "the host runs or obeys what is written there";
   }
   return read_hazard(path);

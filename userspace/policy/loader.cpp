@@ -33,7 +33,9 @@ class Loader {
     const std::string identity = is_preset ? shown : resolve_links(path).back();
     if (!enter(identity, shown, reference)) return;
 
-    if (!is_preset) files_.push_back(path);
+    // Sealing /dev/null or a terminal would stop every program from writing to it.
+    std::error_code ignored;
+    if (!is_preset && !fs::is_character_file(path, ignored)) files_.push_back(path);
     const Source source =
         read_toml_policy(is_preset ? std::string(preset->text) : read(path, shown, reference), shown);
     for (const Source::Reference& base : source.extends) add(base, fs::path(shown).parent_path());
@@ -51,7 +53,15 @@ class Loader {
     }
     for (Rule rule : rules) {
       rule.source = source_count_;
-      std::ranges::move(resolve_rule(rule, context_), std::back_inserter(policy_.rules));
+      for (Rule& resolved : resolve_rule(rule, context_)) {
+        // Each name costs a system call.
+        names_ += std::ranges::count(resolved.pattern, '/');
+        if (names_ > kMaxNames) {
+          throw rule.error(fmt::format("a policy's paths hold at most {} names in all", kMaxNames),
+                           "Cover many files with one folder or glob.");
+        }
+        policy_.rules.push_back(std::move(resolved));
+      }
     }
   }
 
@@ -121,6 +131,7 @@ class Loader {
   std::vector<std::string> files_;
   uint32_t source_count_ = 0;
   size_t written_ = 0;
+  size_t names_ = 0;
   size_t bytes_ = 0;
 };
 

@@ -40,6 +40,7 @@ static_assert(!kRuleKeys.back().empty());
 
 inline constexpr size_t kMaxRules = 30000;
 inline constexpr size_t kMaxAddressRules = 2000;
+inline constexpr size_t kMaxNames = 300000;  // in all paths together
 inline constexpr size_t kMaxRuleBytes = 4096;
 inline constexpr size_t kMaxPolicyBytes = 4 << 20;
 inline constexpr size_t kMaxSources = 100;
@@ -55,6 +56,8 @@ struct Rule {
 
   // "policy.toml:7 files.deny ~/.ssh"
   [[nodiscard]] std::string label() const;
+  // As opposed to a preset's, or one that Cordon adds.
+  [[nodiscard]] bool is_written_by_user() const { return source != 0 && !origin.starts_with("preset "); }
   // An error that names this rule.
   [[nodiscard]] Error error(std::string_view cause, std::string mend) const;
 };
@@ -75,6 +78,8 @@ struct Policy {
 
   // The kernel's rule numbers start at 1. Gives null for 0.
   [[nodiscard]] const Rule* numbered(size_t number) const;
+  // The rule that refused `path`. Many rules that differ only in the folder before a `**` share one number.
+  [[nodiscard]] const Rule* blamed(size_t number, std::string_view path) const;
 };
 
 bool is_file_grant(RuleKind kind);

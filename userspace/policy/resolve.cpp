@@ -23,9 +23,10 @@ void refuse_slips(std::string_view text) {
   if (text.size() > kMaxRuleBytes)
     throw Error(fmt::format("it is longer than {} bytes", kMaxRuleBytes), "Shorten it.");
   if (text.find('\0') != std::string_view::npos) throw Error("it holds a NUL character", "Remove that.");
-  for (const std::string_view blank : {" ", "\t", "\r", "\u00a0", "\u200b", "\ufeff"}) {
+  for (const std::string_view blank : kBlanks) {
     if (text.starts_with(blank) || (text.ends_with(blank) && !text.ends_with("\\ "))) {
-      throw Error("it starts or ends with a space", "Remove the space, or put a backslash before it.");
+      throw Error("it starts or ends with a space",
+                  "Remove it. If the name has it, write ./ before or / after.");
     }
   }
   if (text.starts_with('!')) {
@@ -56,6 +57,10 @@ std::optional<std::string> expand_variables(const Rule& rule, const Context& con
                     "Set the variable, or remove the rule.");
       }
       expanded += is_address_rule(rule.kind) ? found->second : escape_glob(found->second);
+      if (expanded.size() > 2 * kMaxRuleBytes) {
+        throw Error(fmt::format("with {} filled in, it is longer than {} bytes", name, kMaxRuleBytes),
+                    "Shorten it.");
+      }
       at = end;
     } else if (text[at] == '$' && (std::isalpha(static_cast<unsigned char>(next)) != 0 || next == '_')) {
       throw Error("variables need braces", R"(Write ${NAME}, or \$ for a plain dollar sign.)");
@@ -105,12 +110,20 @@ std::vector<std::string> patterns_of(const Rule& rule, const Context& context) {
   if (!text) return {};
   if (is_address_rule(rule.kind)) return {*text};
   const bool may_be_abstract = rule.kind == RuleKind::kUnixConnect || rule.kind == RuleKind::kQuiet;
-  if (rule.kind == RuleKind::kEnvDeny || rule.kind == RuleKind::kEnvKeep ||
-      (may_be_abstract && rule.text.starts_with('@'))) {
+  const bool is_variable = rule.kind == RuleKind::kEnvDeny || rule.kind == RuleKind::kEnvKeep;
+  if (is_variable && text->find('=') != std::string::npos) {
+    throw Error("a rule names a variable, and cannot set one", "Write only the name.");
+  }
+  if (is_variable || (may_be_abstract && rule.text.starts_with('@'))) {
     tokenize_glob(*text);
     return {*text};
   }
-  for (const std::string& glob : split(*text, '/')) tokenize_glob(glob);
+  for (const std::string& glob : split(*text, '/')) {
+    tokenize_glob(glob);
+    if (glob.starts_with(kAnyDepth) && glob != kAnyDepth) {
+      throw Error("** must be a whole name", "Write **/*.key for any depth, or *.key for one folder.");
+    }
+  }
 
   std::vector<std::string> patterns;
   for (const std::string& anchored : anchor(rule, *text, context)) {

@@ -1,6 +1,8 @@
 #include "policy/toml_reader.h"
 
 #include <fmt/format.h>
+// toml++ asserts on some wrong input, such as "[=", just before it would report it.
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -48,7 +50,7 @@ class Reader {
   void read_version(const toml::node& value) const {
     if (value.value_exact<int64_t>() != 1) {
       throw Error(at(value) + ": this Cordon reads only version 1 policies",
-                  "Write version = 1, or upgrade Cordon.");
+                  "Write version = 1, without quotes, or upgrade Cordon.");
     }
   }
 
@@ -126,14 +128,32 @@ class Reader {
 void refuse_endless_keys(std::string_view text, const std::string& name) {
   size_t line = 1;
   size_t run = 0;
+  char quote = 0;
+  bool is_escaped = false;
   for (const char byte : text) {
     if (byte == '\n') line++;
-    run = byte == '\n' || byte == ',' ? 0 : run + 1;
+    if (byte == '\n' || (byte == quote && !is_escaped)) {
+      quote = 0;
+    } else if (quote == 0 && (byte == '"' || byte == '\'')) {
+      quote = byte;
+    }
+    is_escaped = quote == '"' && byte == '\\' && !is_escaped;
+    run = byte == '\n' || (byte == ',' && quote == 0) ? 0 : run + 1;
     if (run > 2 * kMaxRuleBytes) {
       throw Error(fmt::format("{}:{}: an entry is longer than {} bytes", name, line, kMaxRuleBytes),
                   "Shorten it.");
     }
   }
+}
+
+std::string mend_for(std::string_view cause) {
+  const auto mentions = [cause](std::string_view text) { return cause.find(text) != std::string_view::npos; };
+  if (mentions("utf-8")) return "Save the policy as UTF-8.";
+  if (mentions("cannot redefine")) return "Give each section and key once, and merge their lists.";
+  if (mentions("after '\\r'")) return "Save the policy with LF or CRLF line ends.";
+  if (mentions("expected space or tab"))
+    return "Replace the no-break or other special space with a plain one.";
+  return R"(A policy is TOML: key = ["a", "b"], in straight quotes. Put backslashes in 'single quotes'.)";
 }
 
 }  // namespace
@@ -146,12 +166,8 @@ Source read_toml_policy(std::string_view text, const std::string& name) {
   try {
     return Reader(name).read(toml::parse(text));
   } catch (const toml::parse_error& error) {
-    const bool is_encoding = error.description().find("utf-8") != std::string_view::npos;
-    throw Error(
-        fmt::format("{}:{}: {}", name, error.source().begin.line, error.description()),
-        is_encoding
-            ? "Save the policy as UTF-8."
-            : R"(A policy is TOML: key = ["a", "b"], in straight quotes. Put backslashes in 'single quotes'.)");
+    throw Error(fmt::format("{}:{}: {}", name, error.source().begin.line, error.description()),
+                mend_for(error.description()));
   }
 }
 
