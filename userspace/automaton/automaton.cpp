@@ -9,8 +9,8 @@
 namespace cordon {
 namespace {
 
-// Rather more than the most that 10,000 ordinary rules were seen to need, and about a second's work.
-constexpr size_t kStepLimit = 40'000'000;
+// The costliest shapes of 10,000 ordinary rules take 19 million steps. This is about a second and 150 MB.
+constexpr size_t kStepLimit = 25'000'000;
 constexpr size_t kTransitionCost = 12;
 constexpr size_t kStateCost = 40;
 
@@ -47,6 +47,7 @@ class Builder {
     } catch (const Budget::Exhausted&) {
       throw explosion();
     }
+    find_ordinary_folders();
     return std::move(automaton_);
   }
 
@@ -96,16 +97,25 @@ class Builder {
   }
 
   Id matcher_for(const Ids& children, size_t folds, bool is_literal) {
-    Ids globs;
-    for (const Id child : children) globs.push_back(trie_[child].glob.at(folds));
-    globs.push_back(is_literal ? 1 : 0);
-    const auto [entry, is_new] = matchers_.emplace(globs, automaton_.matchers.size());
+    Ids key = {is_literal ? 1U : 0U};
+    std::vector<NameMatcher::Glob> globs;
+    std::map<std::pair<Id, Id>, Id> kins;
+    for (Id position = 0; position < children.size(); position++) {
+      const TrieNode& node = trie_[children[position]];
+      if (node.is_in_two_tiers && is_literal != (folds == 0)) continue;
+      Id kin = 0;
+      if (node.shape != 0 && !is_literal)
+        kin = kins.try_emplace({node.parent, node.shape}, kins.size() + 1).first->second;
+      globs.push_back({trie_.glob(node.glob.at(folds)), position, kin});
+      key.insert(key.end(), {node.glob.at(folds), position, kin});
+    }
+    const auto [entry, is_new] = matchers_.emplace(std::move(key), automaton_.matchers.size());
     if (!is_new) return entry->second;
-    std::vector<std::string_view> texts;
-    for (const Id child : children) texts.emplace_back(trie_.glob(trie_[child].glob.at(folds)));
-    auto& matcher = automaton_.matchers.emplace_back(Automaton::Matcher{NameMatcher(texts, budget_), {}});
+    auto& matcher = automaton_.matchers.emplace_back(Automaton::Matcher{NameMatcher(globs, budget_), {}});
+    if (!is_literal) return entry->second;
     for (const Ids& outcome : matcher.bytes.outcomes()) {
-      if (is_literal) matcher.names.push_back(outcome.empty() ? "" : unescape_glob(texts[outcome.front()]));
+      matcher.names.push_back(
+          outcome.empty() ? "" : unescape_glob(trie_.glob(trie_[children[outcome[0]]].glob.at(folds))));
     }
     return entry->second;
   }
@@ -246,19 +256,36 @@ class Builder {
     automaton_.states[id] = state;
   }
 
-  [[nodiscard]] Error explosion() const {
-    const TrieNode* wildest = &trie_[0];
-    const auto consider = [&](Id node) {
-      if (trie_[node].first_rule != 0 && trie_[node].wildcards >= wildest->wildcards) wildest = &trie_[node];
-    };
-    for (const Id node : current_nodes_) {
-      consider(node);
-      std::ranges::for_each(trie_[node].children[kGlob], consider);
+  void find_ordinary_folders() {
+    constexpr size_t kMaxFolders = 128;
+    for (const Rule& rule : policy_.rules) {
+      if (automaton_.ordinary_folders.size() >= kMaxFolders) return;
+      if (rule.kind != RuleKind::kWrite && rule.kind != RuleKind::kScratch) continue;
+      const auto place = mounts_.locate(split_pattern(rule.pattern).literal);
+      if (!place) continue;
+      Id state =
+          std::ranges::find(automaton_.device_states, place->device, &std::pair<uint32_t, Id>::first)->second;
+      for (const std::string& name : split(place->path, '/')) state = automaton_.next(state, name, 0);
+      // No rule can spell out a slash.
+      const Id plain = automaton_.next(state, "/", 0);
+      const Id package = automaton_.next(automaton_.next(plain, "node_modules", 0), "/", 0);
+      const Id git = automaton_.next(plain, ".git", 0);
+      automaton_.ordinary_folders.insert(automaton_.ordinary_folders.end(),
+                                         {plain, package, git, automaton_.next(git, "/", 0)});
     }
-    const char* cause = "the policy's globs combine into too many cases";
-    const char* mend = "Use fewer wildcards after a * or **, or fewer globs in one folder.";
-    const Rule* rule = policy_.numbered(wildest->first_rule);
-    return rule != nullptr ? rule->error(cause, mend) : Error(cause, mend);
+  }
+
+  // Blames one of the rules that were in play when the budget ran out.
+  [[nodiscard]] Error explosion() const {
+    std::vector<const Rule*> suspects;
+    const auto consider = [&](Id node) { suspects.push_back(policy_.numbered(trie_[node].first_rule)); };
+    for (const Id node : current_nodes_) {
+      if (!trie_[node].is_spelled_out) consider(node);
+      for (const Ids& children : trie_[node].children) std::ranges::for_each(children, consider);
+    }
+    std::erase_if(suspects, [](const Rule* rule) { return rule == nullptr || !rule->is_written_by_user(); });
+    make_set(suspects);
+    return too_complex(policy_, std::move(suspects));
   }
 
   const Policy& policy_;
@@ -284,6 +311,26 @@ Id Automaton::next(Id state, std::string_view name, size_t folds) const {
     const Id outcome = matchers[here.matcher.at(folds)].bytes.match(name);
     if (outcome != 0 || here.tier == kGlob) return targets[here.targets.at(folds)][outcome];
   }
+}
+
+Error too_complex(const Policy& policy, std::vector<const Rule*> suspects) {
+  if (suspects.empty()) {
+    for (const Rule& rule : policy.rules) {
+      if (rule.is_written_by_user() && is_path_rule(rule.kind)) suspects.push_back(&rule);
+    }
+  }
+  if (suspects.empty()) return Error("the mount table is too large to place files in");
+  const Rule* wildest = *std::ranges::max_element(suspects, {}, [](const Rule* rule) {
+    return std::pair(std::ranges::count_if(
+                         rule->text, [](char byte) { return byte == '*' || byte == '?' || byte == '['; }),
+                     rule);
+  });
+  if (!has_wildcard(wildest->text)) {
+    return wildest->error("the policy's paths hold too many different names",
+                          "Cover many files with one folder or glob.");
+  }
+  return wildest->error("the policy's globs combine into too many cases",
+                        "Use fewer wildcards after a * or **, or fewer globs in one folder.");
 }
 
 Automaton build_automaton(const Policy& policy, const MountTable& mounts) {

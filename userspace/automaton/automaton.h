@@ -36,10 +36,15 @@ struct Automaton {
   Id proc_state = 0;
   Id private_state = 0;
   Id shared_state = 0;
+  Ids ordinary_folders;  // in the first few writable trees: where nearly all renames happen
 
   // `name` is already folded if `folds` is 1.
   [[nodiscard]] Id next(Id state, std::string_view name, size_t folds) const;
 };
+
+// The error for a policy past the compiler's limits. It names the suspect with the most wildcards; with no
+// suspects, any rule that the user wrote is one.
+Error too_complex(const Policy& policy, std::vector<const Rule*> suspects = {});
 
 // Throws if the rules' globs need too many states.
 Automaton build_automaton(const Policy& policy, const MountTable& mounts);

@@ -8,9 +8,8 @@
 namespace cordon {
 namespace {
 
-Error too_large() {
-  return Error("the policy's tables would be larger than 8 MiB", "Cover many files with one folder or glob.");
-}
+// A table must fit in one segment.
+class TooLarge : public std::exception {};
 
 // Lays the matchers' nodes out in one array, each where its cells fall in gaps that others left.
 class CellPacker {
@@ -35,7 +34,8 @@ class CellPacker {
   }
 
  private:
-  static constexpr size_t kSearchWindow = 200;
+  // How far before the end a node's last cell may fall.
+  static constexpr size_t kSearchWindow = 48;
 
   template <typename Visit>
   static void visit_cells(const NameMatcher& matcher, Id id, const Visit& visit) {
@@ -48,21 +48,22 @@ class CellPacker {
   Id claim(const NameMatcher& matcher, Id node) {
     symbols_.clear();
     visit_cells(matcher, node, [this](Id symbol, Id) { symbols_.push_back(symbol); });
-    if (end_ > CORDON_SEGMENT_WORDS) throw too_large();
+    if (end_ > CORDON_SEGMENT_WORDS) throw TooLarge();
     const size_t room = end_ + size_t{2} * CORDON_SYMBOL_COUNT;
     if (cells_.size() < room) {
       cells_.resize(2 * room);
       is_taken_.resize(2 * room);
       is_place_.resize(2 * room);
     }
-    size_t place = std::max(end_, kSearchWindow + 1) - kSearchWindow;
+    const size_t last = symbols_.empty() ? 0 : symbols_.back();
+    size_t place = std::max(end_, last + kSearchWindow + 1) - last - kSearchWindow;
     while (is_place_[place] != 0 ||
            std::ranges::any_of(symbols_, [&](Id symbol) { return is_taken_[place + symbol] != 0; })) {
       place++;
     }
     is_place_[place] = 1;
     for (const Id symbol : symbols_) is_taken_[place + symbol] = 1;
-    end_ = std::max(end_, place + 1 + (symbols_.empty() ? 0 : symbols_.back()));
+    end_ = std::max(end_, place + 1 + last);
     return place;
   }
 
@@ -77,7 +78,7 @@ template <typename Record>
 cordon_span append(Ids& words, const std::vector<Record>& records) {
   const cordon_span span{static_cast<Id>(words.size()), static_cast<Id>(records.size())};
   const size_t size = words.size() + records.size() * kWordsIn<Record>;
-  if (size > CORDON_SEGMENT_WORDS) throw too_large();
+  if (size > CORDON_SEGMENT_WORDS) throw TooLarge();
   words.resize(size);
   if (!records.empty()) std::memcpy(&words[span.offset], records.data(), records.size() * sizeof(Record));
   return span;
@@ -85,8 +86,8 @@ cordon_span append(Ids& words, const std::vector<Record>& records) {
 
 }  // namespace
 
-Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bindings) {
-  if (policy.rules.size() > UINT16_MAX) throw too_large();
+Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bindings) try {
+  if (policy.rules.size() > UINT16_MAX) throw TooLarge();
   const std::vector<cordon_address_rule> addresses = compile_addresses(policy);
   Automaton automaton = build_automaton(policy, mounts);
   const MoveMatrix moves = compare_folders(automaton);
@@ -133,6 +134,8 @@ Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bi
   header.inherited = append(words, bindings.inherited);
   std::memcpy(words.data(), &header, sizeof(header));
   return Table(std::move(words));
+} catch (const TooLarge&) {
+  throw too_complex(policy);
 }
 
 }  // namespace cordon

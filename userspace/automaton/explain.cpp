@@ -75,15 +75,15 @@ const Rule* Explainer::closest_rule(const std::string& path, std::initializer_li
   return best;
 }
 
-Answer Explainer::refusal(const cordon_state& state, uint16_t rule) const {
+Answer Explainer::refusal(const std::string& path, const cordon_state& state, uint16_t rule) const {
   if ((state.access & CORDON_PLACED) == 0) return {.reason = CORDON_UNPLACED};
-  return {.rule = policy_.numbered(rule), .reason = rule != 0 ? CORDON_DENIED : CORDON_NO_GRANT};
+  return {.rule = policy_.blamed(rule, path), .reason = rule != 0 ? CORDON_DENIED : CORDON_NO_GRANT};
 }
 
 Answer Explainer::ask_read(const std::string& path) const {
   const cordon_state state = state_of(path);
   const mode_t mode = mode_of(path);
-  if ((state.access & (CORDON_READ | CORDON_READ_OWN)) == 0) return refusal(state, state.read_rule);
+  if ((state.access & (CORDON_READ | CORDON_READ_OWN)) == 0) return refusal(path, state, state.read_rule);
   if (is_device(mode) && (state.access & CORDON_READ_DEVICE) == 0) return {.reason = CORDON_UNNAMED_DEVICE};
   if ((state.access & CORDON_READ) != 0)
     return {true, closest_rule(path, {RuleKind::kRead, RuleKind::kWrite})};
@@ -99,7 +99,7 @@ Answer Explainer::ask_write(const std::string& path) const {
     return {.reason = CORDON_KERNEL_CONTROL};
   }
   if ((state.access & CORDON_SEALED) != 0) return {.reason = CORDON_SEALED_PATH};
-  if ((state.access & (CORDON_WRITE | CORDON_SCRATCH)) == 0) return refusal(state, state.write_rule);
+  if ((state.access & (CORDON_WRITE | CORDON_SCRATCH)) == 0) return refusal(path, state, state.write_rule);
   if (is_device(mode) && (state.access & CORDON_WRITE_DEVICE) == 0) return {.reason = CORDON_UNNAMED_DEVICE};
   if ((state.access & CORDON_PROTECTED) != 0 || ((state.access & CORDON_GUARDS_FILE) != 0 && S_ISREG(mode))) {
     return {false, policy_.numbered(state.write_rule), CORDON_PROTECTED_NAME, true};
@@ -140,7 +140,7 @@ Answer Explainer::ask(Question question, const std::string& target) const {
   const cordon_state state = state_of(target);
   if (question == Question::kExec && (answer.allowed || answer.ownership_decides) &&
       (state.access & CORDON_NO_EXEC) != 0) {
-    return refusal(state, state.exec_rule);
+    return refusal(target, state, state.exec_rule);
   }
   return answer;
 }

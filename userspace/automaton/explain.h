@@ -31,7 +31,7 @@ class Explainer {
   [[nodiscard]] Answer ask_write(const std::string& path) const;
   [[nodiscard]] Answer ask_connect(const std::string& target) const;
   [[nodiscard]] Answer ask_unix(const std::string& target) const;
-  [[nodiscard]] Answer refusal(const cordon_state& state, uint16_t rule) const;
+  [[nodiscard]] Answer refusal(const std::string& path, const cordon_state& state, uint16_t rule) const;
   [[nodiscard]] const Rule* closest_rule(const std::string& path,
                                          std::initializer_list<RuleKind> kinds) const;
 

@@ -164,7 +164,7 @@ class Comparison {
   std::map<IdPair, std::set<IdPair>> joint_;
 };
 
-// One state of each class that a movable folder can have, generic ones first.
+// One state of each class that a movable folder can have, ordinary and then generic ones first.
 Ids choose_examples(const Automaton& automaton) {
   std::vector<bool> is_folder(automaton.states.size());
   for (const Ids& targets : automaton.targets) {
@@ -172,14 +172,17 @@ Ids choose_examples(const Automaton& automaton) {
   }
   Ids examples;
   std::set<Id> classes;
+  const auto offer = [&](Id id) {
+    const cordon_state& verdict = automaton.states[id].verdict;
+    if (examples.size() < kMaxClasses && write_power(verdict.access, 0) != kNothing &&
+        (verdict.access & CORDON_ABOVE_SEALED) == 0 && classes.insert(verdict.move_class).second) {
+      examples.push_back(id);
+    }
+  };
+  std::ranges::for_each(automaton.ordinary_folders, offer);
   for (const bool generic : {true, false}) {
-    for (Id id = 0; id < automaton.states.size() && examples.size() < kMaxClasses; id++) {
-      const Automaton::State& state = automaton.states[id];
-      if (is_folder[id] && state.is_generic == generic && write_power(state.verdict.access, 0) != kNothing &&
-          (state.verdict.access & CORDON_ABOVE_SEALED) == 0 &&
-          classes.insert(state.verdict.move_class).second) {
-        examples.push_back(id);
-      }
+    for (Id id = 0; id < automaton.states.size(); id++) {
+      if (is_folder[id] && automaton.states[id].is_generic == generic) offer(id);
     }
   }
   return examples;

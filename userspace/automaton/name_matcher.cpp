@@ -1,6 +1,7 @@
 #include "automaton/name_matcher.h"
 
 #include <array>
+#include <deque>
 #include <map>
 
 #include "policy/glob.h"
@@ -12,13 +13,18 @@ class MatcherBuilder {
  public:
   MatcherBuilder(NameMatcher& matcher, Budget& budget) : matcher_(matcher), budget_(budget) {}
 
-  void add(std::string_view glob, Id position) {
-    budget_.spend(glob.size());
+  void add(const NameMatcher::Glob& glob) {
+    budget_.spend(glob.text.size());
     Id place = 0;
-    for (const GlobToken& token : tokenize_glob(glob)) {
+    for (const GlobToken& token : tokenize_glob(glob.text)) {
+      const size_t known = places_.size();
       place = token.literal >= 0 ? literal_child(place, token.literal) : wild_child(place, token);
+      if (place >= known) budget_.spend(kPlaceCost);
+      places_[place].kin = place >= known || places_[place].kin == glob.kin ? glob.kin : 0;
     }
-    places_[place].ends.push_back(position);
+    Place& last = places_[place];
+    last.ends.push_back(glob.position);
+    if (glob.kin != 0 && last.loop != kNoLoop && byte_sets_[last.loop].all()) last.settled_kin = glob.kin;
   }
 
   void build() {
@@ -34,6 +40,8 @@ class MatcherBuilder {
   using Repeat = GlobToken::Repeat;
   static constexpr Id kNoLoop = UINT32_MAX;
   static constexpr size_t kNodeCost = 8;
+  static constexpr size_t kSetCost = 24;
+  static constexpr size_t kPlaceCost = 20;
 
   struct WildEdge {
     Id bytes;
@@ -45,6 +53,8 @@ class MatcherBuilder {
     std::vector<WildEdge> wilds;
     Ids ends;
     Id loop = kNoLoop;
+    Id kin = 0;          // if all the globs that pass here share it
+    Id settled_kin = 0;  // of a glob that ends here in a star, and so matches whatever follows
   };
 
   Id literal_child(Id parent, uint8_t byte) {
@@ -94,13 +104,26 @@ class MatcherBuilder {
     }
   }
 
+  // Without this, n globs such as *secret* would need a node for each of their 2^n subsets.
+  void drop_settled_kin(Ids& set) {
+    for (size_t at = 0; at < set.size(); at++) {
+      const Id winner = set[at];
+      const Id kin = places_[winner].settled_kin;
+      if (kin == 0) continue;
+      budget_.spend(set.size());
+      std::erase_if(set, [&](Id place) { return place != winner && places_[place].kin == kin; });
+      at = std::ranges::find(set, winner) - set.begin();
+    }
+  }
+
   Id node_for(Ids set) {
     if (set.empty()) return NameMatcher::kDead;
     budget_.spend(set.size());
     make_set(set);
+    drop_settled_kin(set);
     Id& node = set.size() == 1 ? single_nodes_[set[0]] : nodes_[set];
     if (node == NameMatcher::kDead) {
-      budget_.spend(kNodeCost);
+      budget_.spend(kNodeCost + (set.size() > 1 ? kSetCost : 0));
       node = matcher_.nodes_.size();
       matcher_.nodes_.emplace_back();
       sets_.push_back(std::move(set));
@@ -169,7 +192,7 @@ class MatcherBuilder {
 
   NameMatcher& matcher_;
   Budget& budget_;
-  std::vector<Place> places_{1};
+  std::deque<Place> places_{1};
   std::vector<std::bitset<256>> byte_sets_;
   std::array<size_t, 256> class_of_{};
   std::vector<std::vector<uint8_t>> class_members_;
@@ -179,10 +202,10 @@ class MatcherBuilder {
   IdsMap<Id> outcomes_;
 };
 
-NameMatcher::NameMatcher(std::span<const std::string_view> globs, Budget& budget) {
+NameMatcher::NameMatcher(std::span<const Glob> globs, Budget& budget) {
   if (globs.empty()) return;
   MatcherBuilder builder(*this, budget);
-  for (Id position = 0; position < globs.size(); position++) builder.add(globs[position], position);
+  for (const Glob& glob : globs) builder.add(glob);
   builder.build();
 }
 

@@ -24,7 +24,14 @@ class NameMatcher {
   };
   static constexpr Id kDead = 0;
 
-  NameMatcher(std::span<const std::string_view> globs, Budget& budget);
+  // Globs of one `kin` other than 0 have the same effect, so an outcome need hold only one of them.
+  struct Glob {
+    std::string_view text;
+    Id position = 0;  // what outcomes call it
+    Id kin = 0;
+  };
+
+  NameMatcher(std::span<const Glob> globs, Budget& budget);
 
   [[nodiscard]] Id root() const { return nodes_.size() > 1 ? 1 : kDead; }
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }

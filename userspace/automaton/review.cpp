@@ -12,8 +12,6 @@
 namespace cordon {
 namespace {
 
-bool is_written_by_user(const Rule& rule) { return rule.source != 0 && !rule.origin.starts_with("preset "); }
-
 std::string_view hazard_of(const Rule& rule) {
   if (rule.kind == RuleKind::kNetAllow) return address_hazard(rule.pattern);
   if (rule.kind == RuleKind::kUnixConnect) return socket_hazard(rule.pattern);
@@ -34,7 +32,7 @@ std::vector<std::string> find_risky_rules(const Policy& policy) {
   }
   std::vector<std::string> warnings;
   for (const Rule& rule : policy.rules) {
-    if (!is_written_by_user(rule)) continue;
+    if (!rule.is_written_by_user()) continue;
     if (const std::string_view hazard = hazard_of(rule); !hazard.empty()) {
       warnings.push_back(fmt::format("{} gives away the host: {}", rule.label(), hazard));
     }
@@ -55,7 +53,7 @@ std::vector<std::string> find_risky_rules(const Policy& policy) {
 std::vector<std::string> find_idle_rules(const Policy& policy, const Explainer& explainer) {
   std::vector<std::string> warnings;
   for (const Rule& rule : policy.rules) {
-    if (!is_written_by_user(rule) || !is_path_rule(rule.kind) || !rule.pattern.starts_with('/')) continue;
+    if (!rule.is_written_by_user() || !is_path_rule(rule.kind) || !rule.pattern.starts_with('/')) continue;
     if (rule.pattern.find('[') != std::string::npos && has_wildcard(rule.pattern) &&
         access(rule.pattern.c_str(), F_OK) == 0) {
       warnings.push_back(fmt::format(
@@ -66,7 +64,7 @@ std::vector<std::string> find_idle_rules(const Policy& policy, const Explainer& 
     const cordon_state state = explainer.state_of(example);
     const bool reads = rule.kind == RuleKind::kRead;
     const bool applies = (state.access & (reads ? +CORDON_READ : CORDON_WRITE | CORDON_SCRATCH)) != 0;
-    if (const Rule* denial = policy.numbered(reads ? state.read_rule : state.write_rule);
+    if (const Rule* denial = policy.blamed(reads ? state.read_rule : state.write_rule, example);
         !applies && denial != nullptr) {
       warnings.push_back(
           fmt::format("{} can never apply to {}: {} beats it", rule.label(), example, denial->label()));
@@ -96,7 +94,7 @@ void refuse_unfit_workspace(const Policy& policy, const Context& context) {
   for (const Rule& denial : policy.rules) {
     if (denial.kind != RuleKind::kDeny || !is_over_folder(denial)) continue;
     const bool is_lifted = std::ranges::any_of(policy.rules, [&](const Rule& rule) {
-      return is_file_grant(rule.kind) && is_written_by_user(rule) && rule.source >= denial.source &&
+      return is_file_grant(rule.kind) && rule.is_written_by_user() && rule.source >= denial.source &&
              is_over_folder(rule) && covers(denial.pattern, split_pattern(rule.pattern).literal);
     });
     if (!is_lifted) throw unfit("which is denied by " + denial.label());

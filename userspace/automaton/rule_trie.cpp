@@ -11,6 +11,8 @@ namespace {
 
 // Bounds the trie's memory before the budget starts to count.
 constexpr size_t kMaxNodes = 250000;
+// Below this, the states saved are not worth the rule numbers lost.
+constexpr size_t kFewestShared = 8;
 
 Group group_of(const Rule& rule) {
   switch (rule.kind) {
@@ -63,6 +65,8 @@ RuleTrie::RuleTrie(const Policy& policy, const MountTable& mounts) {
     end.is_alias = true;
     for (const std::string& alias : aliases_of(rule.pattern, mounts)) add_rule(rule, end, alias);
   }
+  find_shapes();
+  share_repeated_tails();
   add_mounts(mounts);
 }
 
@@ -71,7 +75,6 @@ Id RuleTrie::add_node(Id parent, Group group) {
   node.parent = parent;
   node.group = group;
   node.is_spelled_out = nodes_[parent].is_spelled_out;
-  node.wildcards = nodes_[parent].wildcards;
   return nodes_.size() - 1;
 }
 
@@ -82,26 +85,35 @@ Id RuleTrie::intern(std::string glob) {
   return id;
 }
 
+// A letter of any spelling takes hundreds of cells. Past a point, denials that need new ones cover more names
+// instead, which shows only in folders that ignore case.
+std::string RuleTrie::folded(Id parent, const std::string& glob, bool is_denial) {
+  constexpr size_t kMaxLooseSpellings = 200;
+  std::string exact = fold_glob(glob, is_denial);
+  const std::pair loose(parent, std::string(loosely_spelled_part(exact)));
+  if (loose.second.empty() || glob_ids_.contains(exact)) return exact;
+  if (loose_spellings_.size() < kMaxLooseSpellings) loose_spellings_.insert(loose);
+  return loose_spellings_.contains(loose) ? exact : coarsen(exact);
+}
+
 Id RuleTrie::child(Id parent, const std::string& glob, bool is_denial) {
-  const std::array<Id, 2> globs = {intern(glob), intern(fold_glob(glob, is_denial))};
+  const std::array<Id, 2> globs = {intern(glob), intern(folded(parent, glob, is_denial))};
   Id& id = children_[{parent, globs[0], globs[1]}];
   if (id != 0) return id;
   id = add_node(parent, nodes_[parent].group);
   TrieNode& node = nodes_[id];
   node.glob = globs;
-  if (has_wildcard(glob)) {
-    node.is_spelled_out = false;
-    node.wildcards +=
-        std::ranges::count_if(glob, [](char byte) { return byte == '*' || byte == '?' || byte == '['; });
-  }
+  if (has_wildcard(glob)) node.is_spelled_out = false;
   node.is_any_depth = glob == kAnyDepth && node.group != Group::kAbstract;
   if (node.is_any_depth) {
     nodes_[parent].any_depth = id;
-  } else if (has_wildcard(globs_[globs[1]])) {
-    nodes_[parent].children[kGlob].push_back(id);
-  } else {
-    nodes_[parent].children.at(nodes_[parent].is_any_depth ? kLiteralAnywhere : kLiteralHere).push_back(id);
+    return id;
   }
+  const bool is_literal = !has_wildcard(glob);
+  node.is_in_two_tiers = is_literal && has_wildcard(globs_[globs[1]]);
+  auto& tiers = nodes_[parent].children;
+  if (is_literal) tiers.at(nodes_[parent].is_any_depth ? kLiteralAnywhere : kLiteralHere).push_back(id);
+  if (!is_literal || node.is_in_two_tiers) tiers[kGlob].push_back(id);
   return id;
 }
 
@@ -131,6 +143,42 @@ void RuleTrie::add_rule(const Rule& rule, RuleEnd end, const std::string& patter
     }
   }
   nodes_[at].ends.push_back(end);
+}
+
+void RuleTrie::find_shapes() {
+  IdsMap<Id> shapes;
+  // Children have higher numbers than their parents.
+  for (Id id = nodes_.size(); id-- > 0;) {
+    TrieNode& node = nodes_[id];
+    if (node.is_spelled_out) continue;
+    Ids key = {static_cast<Id>(node.group), nodes_[node.any_depth].shape, static_cast<Id>(node.ends.size())};
+    for (const RuleEnd& end : node.ends) {
+      key.insert(key.end(), {static_cast<Id>(end.kind), end.source, end.literal_depth, end.applies_anywhere,
+                             end.names_devices, end.is_alias});
+    }
+    for (const Ids& children : node.children) {
+      for (const Id child : children) {
+        key.insert(key.end(), {nodes_[child].glob[0], nodes_[child].glob[1], nodes_[child].shape});
+      }
+    }
+    node.shape = shapes.try_emplace(std::move(key), shapes.size() + 1).first->second;
+  }
+}
+
+// Each `**` multiplies the states beneath it, so a/**/*.key, b/**/*.key and so on share one. The table then
+// has only the first rule's number, and Policy::blamed finds the right one.
+void RuleTrie::share_repeated_tails() {
+  std::map<Id, Ids> folders_by_shape;
+  for (Id id = 0; id < nodes_.size(); id++) {
+    const TrieNode& node = nodes_[id];
+    if (node.is_spelled_out && node.any_depth != 0 && node.group == Group::kAccess) {
+      folders_by_shape[nodes_[node.any_depth].shape].push_back(id);
+    }
+  }
+  for (const auto& [shape, folders] : folders_by_shape) {
+    if (folders.size() < kFewestShared) continue;
+    for (const Id folder : folders) nodes_[folder].any_depth = nodes_[folders.front()].any_depth;
+  }
 }
 
 void RuleTrie::add_mounts(const MountTable& mounts) {

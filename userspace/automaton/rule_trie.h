@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -38,7 +39,9 @@ struct TrieNode {
   Id any_depth = 0;  // the `**` child
   Group group = Group::kAccess;
   bool is_any_depth = false;
-  bool is_spelled_out = true;  // no wildcard on the way here
+  bool is_in_two_tiers = false;  // a literal name, but a glob where case is ignored
+  bool is_spelled_out = true;    // no wildcard on the way here
+  Id shape = 0;                  // past a wildcard: equal for nodes with the same rules at and beneath them
   std::vector<RuleEnd> ends;
   Ids mounts;  // those whose root this is
 
@@ -51,7 +54,6 @@ struct TrieNode {
 
   // To name a culprit when the automaton explodes.
   uint16_t first_rule = 0;
-  uint32_t wildcards = 0;
 
   [[nodiscard]] bool has_children_from(size_t tier) const;
 };
@@ -70,13 +72,17 @@ class RuleTrie {
  private:
   Id add_node(Id parent, Group group);
   Id intern(std::string glob);
+  std::string folded(Id parent, const std::string& glob, bool is_denial);
   Id child(Id parent, const std::string& glob, bool is_denial);
   void add_rule(const Rule& rule, RuleEnd end, const std::string& pattern);
+  void find_shapes();
+  void share_repeated_tails();
   void add_mounts(const MountTable& mounts);
 
   std::deque<TrieNode> nodes_;
   std::deque<std::string> globs_;
   std::unordered_map<std::string_view, Id> glob_ids_;
+  std::set<std::pair<Id, std::string>> loose_spellings_;  // by parent
   IdsMap<Id> children_;
   std::vector<std::pair<uint32_t, Id>> device_roots_;  // sorted by device
 };
