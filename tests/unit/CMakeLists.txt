@@ -1,0 +1,8 @@
+find_package(rapidcheck REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(cordon-unit-tests ${sources})
+# The time goes into the code under test, so optimising the tests would only slow the build.
+target_compile_options(cordon-unit-tests PRIVATE -O0)
+target_link_libraries(cordon-unit-tests PRIVATE cordon-automaton cordon-control GTest::gtest_main rapidcheck)
+add_dependencies(cordon-tests cordon-unit-tests)

@@ -1,0 +1,78 @@
+// The control socket's encoding.
+#include "control/messages.h"
+
+#include <gtest/gtest.h>
+
+namespace cordon {
+namespace {
+
+std::string every_byte() {
+  std::string bytes;
+  for (int byte = 0; byte <= 0xff; byte++) bytes += static_cast<char>(byte);
+  return bytes;
+}
+
+StartRequest start_with(const std::string& text) {
+  return {.name = "n",
+          .command = {text, ""},
+          .folder = text,
+          .audit = true,
+          .rules = {{RuleKind::kDeny, text, "p:1", 7, text}}};
+}
+
+TEST(Messages, CarryAnyBytes) {
+  const std::string bytes = every_byte();
+  const auto start = std::get<StartRequest>(decode(encode(start_with(bytes))));
+  EXPECT_EQ(start.command, (std::vector<std::string>{bytes, ""}));
+  EXPECT_EQ(start.folder, bytes);
+  EXPECT_TRUE(start.audit);
+  EXPECT_EQ(start.rules.at(0).label(), "p:1 files.deny " + bytes);
+  EXPECT_EQ(start.rules.at(0).source, 7U);
+  EXPECT_EQ(start.rules.at(0).pattern, bytes);
+
+  const auto event = std::get<Event>(decode(encode(Event{.target = bytes, .count = UINT64_MAX})));
+  EXPECT_EQ(event.target, bytes);
+  EXPECT_EQ(event.count, UINT64_MAX);
+}
+
+TEST(Messages, KeepTheirKind) {
+  for (const Message& message : std::vector<Message>{
+           Failure{}, Done{}, FinishRequest{}, ListRequest{}, TailRequest{}, KillRequest{}, SandboxList{{{}}},
+           Description{{{.rules = {{}}}}}, SandboxRecord{.inherited = {{}}}}) {
+    EXPECT_EQ(decode(encode(message)).index(), message.index());
+  }
+}
+
+TEST(Messages, CutOrPaddedOnesAreRefused) {
+  const std::string whole = encode(start_with("a"));
+  EXPECT_NO_THROW(decode(whole));
+  for (size_t size = 0; size < whole.size(); size++)
+    EXPECT_THROW(decode(whole.substr(0, size)), Error) << size;
+  EXPECT_THROW(decode(whole + "x"), Error);
+}
+
+TEST(Messages, MalformedOnesAreRefused) {
+  // An array of three: the version, the kind and the body.
+  const std::string done = encode(Done{});
+  const std::string head = done.substr(0, 3);
+  EXPECT_NO_THROW(decode(head + "\x91\x91\x01"));
+  const auto with_byte = [&done](size_t at, char byte) { return std::string(done).replace(at, 1, 1, byte); };
+  StartRequest unknown_rule = start_with("a");
+  unknown_rule.rules[0].kind = RuleKind::kCount;
+  for (const std::string& bytes : {
+           with_byte(1, 0x7f),                            // another version
+           with_byte(2, 0x7f),                            // an unknown kind
+           with_byte(2, 0x02),                            // a request with no body
+           head + std::string(1000000, '\x91') + "\x01",  // deep nesting
+           head + "\xdd\xff\xff\xff\xff",                 // a list that claims 2^32 entries
+           head + "\xdb\xff\xff\xff\xff",                 // and such a string
+           head + "\xdd\x01\x01\x01\x01" + std::string(0x01010101, '\x01'),  // too many values
+           std::string("{}"),
+           encode(unknown_rule),
+       }) {
+    EXPECT_THROW(decode(bytes), Error) << testing::PrintToString(bytes.substr(0, 12));
+  }
+}
+
+}  // namespace
+}  // namespace cordon
