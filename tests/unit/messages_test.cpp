@@ -66,7 +66,7 @@ TEST(Messages, MalformedOnesAreRefused) {
            head + std::string(1000000, '\x91') + "\x01",  // deep nesting
            head + "\xdd\xff\xff\xff\xff",                 // a list that claims 2^32 entries
            head + "\xdb\xff\xff\xff\xff",                 // and such a string
-           head + "\xdd\x01\x01\x01\x01" + std::string(0x01010101, '\x01'),  // too many values
+           head + std::string("\xdd\0\x20\0\0", 5) + std::string(0x200000, 1),  // too many values
            std::string("{}"),
            encode(unknown_rule),
        }) {

@@ -9,7 +9,7 @@
 namespace cordon {
 namespace {
 
-// The costliest shapes of 10,000 ordinary rules take 19 million steps. This is about a second and 150 MB.
+// The costliest shapes of 10,000 ordinary rules take 19 million steps. This is 1 to 1.5 s and 160 MB.
 constexpr size_t kStepLimit = 25'000'000;
 constexpr size_t kTransitionCost = 12;
 constexpr size_t kStateCost = 40;

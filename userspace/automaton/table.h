@@ -10,8 +10,9 @@
 
 namespace cordon {
 
+inline constexpr size_t kWordBytes = sizeof(uint32_t);
 template <typename Record>
-inline constexpr size_t kWordsIn = sizeof(Record) / sizeof(uint32_t);
+inline constexpr size_t kWordsIn = sizeof(Record) / kWordBytes;
 
 // A compiled policy, word for word as the kernel gets it, read here as the hooks read it.
 class Table {

@@ -29,7 +29,7 @@ std::string rule_for(const std::string& target) {
 }  // namespace
 
 std::string advise(const Event& event) {
-  const std::string rule = printable(event.rule);
+  std::string rule = printable(event.rule);
   if (event.layer != kOwnLayer)
     return fmt::format("the enclosing sandbox {} refuses it: {}", printable(event.layer), rule);
   if (event.reason >= CORDON_FIRST_FIXED_REASON) return rule;

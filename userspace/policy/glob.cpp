@@ -230,7 +230,8 @@ std::string example_of(std::string_view pattern) {
       while (token.bytes.any() && !token.bytes.test(byte)) byte = (byte + 1) % 256;
       name += static_cast<char>(byte);
     }
-    path = join_path(path, name.empty() || name == "." || name == ".." ? name + "x" : name);
+    if (name.empty() || name == "." || name == "..") name += 'x';
+    path = join_path(path, name);
   }
   return path;
 }
