@@ -37,7 +37,7 @@
 
 MAP(slots, BPF_MAP_TYPE_HASH, __u64, __u32, CORDON_MAX_SANDBOXES, 0);
 MAP(layers, BPF_MAP_TYPE_ARRAY, __u32, struct cordon_layer, CORDON_MAX_SANDBOXES, BPF_F_MMAPABLE);
-MAP(filesystems, BPF_MAP_TYPE_HASH, __u32, struct cordon_filesystem, 16384, BPF_F_NO_PREALLOC);
+MAP(filesystems, BPF_MAP_TYPE_HASH, __u32, struct cordon_filesystem, 65536, BPF_F_NO_PREALLOC);
 
 // Tables share a few large segments, because each map-in-map update waits for an RCU grace period.
 struct {

@@ -200,8 +200,9 @@ GLOBAL int may_arrive(struct request* request, __u32 index, struct move* move) {
   if (!S_ISDIR(mode)) return verdict;
   int answer = folder_move(request->table, from->move_class, to->move_class);
   if (answer == CORDON_MOVE_FREELY) return verdict;
-  if (answer != CORDON_MOVE_INTO_OWN) return CORDON_WIDENS;
-  return (int)protected_verdict(to, is_in_own_folder(place, index));
+  if (answer != CORDON_MOVE_INTO_OWN || !is_in_own_folder(place, index)) return CORDON_WIDENS;
+  // Only a folder that is itself protected, or is named like `.git`, is worth a line in the summary.
+  return to->access & CORDON_GUARDS_LINK ? (int)protected_verdict(to, true) : verdict;
 }
 
 GLOBAL int judge_move(struct request* request, __u32 index) {

@@ -20,6 +20,12 @@ INLINE bool has_borrowed_credentials(void) {
   return task->cred != task->real_cred;
 }
 
+// mq_open passes its caller's flags on unchecked, so the flag alone proves nothing.
+INLINE bool is_new_and_unnamed(struct file* file) {
+  return file->f_flags & __O_TMPFILE && !BPF_CORE_READ(file, f_inode, i_nlink) &&
+         BPF_CORE_READ(file, f_inode, i_sb, s_magic) != MQUEUE_MAGIC;
+}
+
 SEC("lsm/file_open")
 int BPF_PROG(file_open, struct file* file) {
   struct request request = {.target = CORDON_TARGET_PATH};
@@ -27,7 +33,7 @@ int BPF_PROG(file_open, struct file* file) {
   if (has_borrowed_credentials() && is_overlay_backing(file)) return 0;
 
   // path_mknod has judged a new file, but O_TMPFILE passes no such hook.
-  if (file->f_mode & FMODE_CREATED || file->f_flags & __O_TMPFILE) {
+  if (file->f_mode & FMODE_CREATED || is_new_and_unnamed(file)) {
     mark_created(&request, file->f_path.dentry, file->f_inode, BY_OWNER);
     if (file->f_mode & FMODE_CREATED) return 0;
   }

@@ -9,7 +9,8 @@ enum {
   CORDON_MAX_SANDBOXES = 4096,
   CORDON_MAX_NESTING = 6,
   CORDON_MAX_CGROUP_LEVELS = 32,
-  CORDON_MAX_PATH_DEPTH = 8192,
+  CORDON_MAX_PATH_DEPTH = 4096,
+  CORDON_MAX_OWN_MOUNTS = 1024,
   CORDON_MATCH_ROUNDS = 3,
   CORDON_MAX_SEGMENTS = 64,
   CORDON_SEGMENT_SHIFT = 21,
@@ -132,6 +133,7 @@ struct cordon_layer {
   __u64 happened;
   __u64 lost;
   __u64 bytes_sent;
+  __u64 own_mounts;
   // cordond keeps its own counts here, so that a restart goes on from them.
   __u64 bytes_read;
   __u64 lost_reported;
@@ -151,6 +153,8 @@ struct cordon_inode_mark {
 // Dropped at unmount: the serial tells a filesystem from a later one with the same device number.
 struct cordon_filesystem {
   __u32 serial;
+  __u32 ignores_case;
+  __u32 charged_slot;
   struct cordon_lineage mounter;
 };
 
@@ -224,7 +228,6 @@ struct cordon_event {
   __u64 boot_time_ns;
   __u64 sandbox;
   __u64 layer;
-  __u32 slot;
   __u32 verdict;
   __u32 pid;
   __u32 ppid;
@@ -239,10 +242,9 @@ struct cordon_event {
   __u8 decision;
   __u8 target;
   __u8 truncated;  // a bit for each text
-  __u32 unused;
 };
 
 #ifdef __cplusplus
 static_assert(sizeof(cordon_table) == 52 && sizeof(cordon_state) == 32 && sizeof(cordon_address_rule) == 44);
-static_assert(sizeof(cordon_layer) == 72 && sizeof(cordon_inode_mark) == 32 && sizeof(cordon_event) == 96);
+static_assert(sizeof(cordon_layer) == 80 && sizeof(cordon_inode_mark) == 32 && sizeof(cordon_event) == 88);
 #endif

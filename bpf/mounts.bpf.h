@@ -33,12 +33,18 @@ SEC("lsm/sb_kern_mount")
 int BPF_PROG(sb_kern_mount, struct super_block* superblock) {
   unsigned long magic = superblock->s_magic;
   if (magic != TMPFS_MAGIC && magic != PROC_SUPER_MAGIC && magic != DEVPTS_SUPER_MAGIC) return 0;
-  struct request request = {};
+  struct request request = {.op = CORDON_OP_MOUNT};
   if (!find_layers(&request)) return 0;
-  struct cordon_filesystem filesystem = {.serial = bpf_get_prandom_u32()};
+  // All users share the map, so one sandbox must not fill it.
+  struct cordon_layer* outermost = layer_at(&request, 0);
+  if (!outermost || outermost->own_mounts >= CORDON_MAX_OWN_MOUNTS)
+    return enforce(&request, judge_unsupported);
+  struct cordon_filesystem filesystem = {.serial = bpf_get_prandom_u32(), .charged_slot = request.slot[0]};
   write_lineage(&request, &filesystem.mounter, BY_RUN);
   __u32 device = superblock->s_dev;
-  bpf_map_update_elem(&filesystems, &device, &filesystem, BPF_ANY);
+  if (!bpf_map_update_elem(&filesystems, &device, &filesystem, BPF_ANY)) {
+    __sync_fetch_and_add(&outermost->own_mounts, 1);
+  }
   return 0;
 }
 
@@ -46,6 +52,10 @@ int BPF_PROG(sb_kern_mount, struct super_block* superblock) {
 SEC("lsm/sb_delete")
 int BPF_PROG(sb_delete, struct super_block* superblock) {
   __u32 device = superblock->s_dev;
+  struct cordon_filesystem* filesystem = bpf_map_lookup_elem(&filesystems, &device);
+  if (!filesystem) return 0;
+  struct cordon_layer* layer = bpf_map_lookup_elem(&layers, &filesystem->charged_slot);
+  if (layer && filesystem->mounter.tags[0] == run_tag(layer)) __sync_fetch_and_add(&layer->own_mounts, -1);
   bpf_map_delete_elem(&filesystems, &device);
   return 0;
 }

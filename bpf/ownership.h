@@ -156,7 +156,8 @@ GLOBAL int read_marks(struct request* request, struct cordon_inode_mark* mark, s
 INLINE void describe_inode(struct request* request, struct object* object, struct dentry* dentry,
                            struct inode* inode) {
   object->address = (__u64)dentry;
-  if (!inode) return;
+  // Some verifiers take d_inode for never NULL, and remove the first test.
+  if (!inode || !address_of(inode)) return;
   object->mode = inode->i_mode;
   struct cordon_inode_mark* mark = bpf_inode_storage_get(&inode_marks, inode, NULL, 0);
   if (mark) read_marks(request, mark, object);

@@ -57,7 +57,21 @@ INLINE struct bpf_sock* socket_of(struct __sk_buff* packet) {
   return socket ? bpf_sk_fullsock(socket) : NULL;
 }
 
-// Judges local datagrams. It also checks each local SYN again, since a listener can change after connect().
+// The address that the socket asked for, wherever the host's NAT then sends it.
+INLINE void read_peer(struct bpf_sock* socket, struct cordon_endpoint* peer) {
+  if (socket->family == AF_INET) {
+    set_ipv4(peer, LOAD(socket->dst_ip4));
+  } else {
+    peer->address[0] = LOAD(socket->dst_ip6[0]);
+    peer->address[1] = LOAD(socket->dst_ip6[1]);
+    peer->address[2] = LOAD(socket->dst_ip6[2]);
+    peer->address[3] = LOAD(socket->dst_ip6[3]);
+  }
+  peer->port = bpf_ntohs(socket->dst_port);
+}
+
+// Judges every datagram and SYN as it leaves. A listener can change after connect(), and routing or NAT can
+// take a packet for 0.0.0.0 or loopback somewhere else.
 SEC("cgroup_skb/egress")
 int egress(struct __sk_buff* packet) {
   struct bpf_sock* socket = socket_of(packet);
@@ -77,22 +91,20 @@ int egress(struct __sk_buff* packet) {
     return DROP;
   }
   bool to_loopback = cordon_is_loopback(request.endpoint.address);
-  if (packet->ifindex != LOOPBACK_IFINDEX) return to_loopback ? DROP : PASS;
   if (!to_loopback) request.flags |= BACKSTOP;
-
-  if (protocol == CORDON_UDP) {
-    // A borrowed source address would make a host server look like a peer that may be answered.
-    request.cgroup = receiver_cgroup(packet, &request.endpoint, &source);
-    if (request.cgroup && enforce(&request, judge_membership)) return DROP;
+  if (packet->ifindex == LOOPBACK_IFINDEX) {
+    if (protocol == CORDON_UDP) {
+      // A borrowed source address would make a host server look like a peer that may be answered.
+      request.cgroup = receiver_cgroup(packet, &request.endpoint, &source);
+      if (request.cgroup && enforce(&request, judge_membership)) return DROP;
+    }
+    request.cgroup = receiver_cgroup(packet, &source, &request.endpoint);
+    if (!request.cgroup) return PASS;
+  } else if (to_loopback) {
+    return DROP;
   }
-  request.cgroup = receiver_cgroup(packet, &source, &request.endpoint);
-  if (!request.cgroup) return PASS;
   request.number = source.port;
-  if (protocol == CORDON_TCP && header_size == IPV4_SIZE) {
-    // The rules speak of the address asked for, not of where the host's NAT sends it.
-    set_ipv4(&request.endpoint, LOAD(socket->dst_ip4));
-    request.endpoint.port = bpf_ntohs(socket->dst_port);
-  }
+  if (protocol == CORDON_TCP) read_peer(socket, &request.endpoint);
   return enforce(&request, judge_receiver) ? DROP : PASS;
 }
 

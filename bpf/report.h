@@ -70,6 +70,8 @@ static long copy_argument(__u32 index, struct draft** context) {
   bpf_probe_read_user(&argument, sizeof(argument), (void*)(draft->cursor + index * sizeof(argument)));
   if (!argument) return 1;
   long copied = bpf_probe_read_user_str(draft_end(draft), ARGUMENT_BYTES, argument);
+  // For an empty string the helper counts no NUL, though it writes one.
+  if (copied == 0) copied = 1;
   if (copied == ARGUMENT_BYTES) draft->event.truncated |= 1 << CORDON_TEXT_ARGV;
   return !keep_copied(draft, copied);
 }
@@ -167,7 +169,7 @@ GLOBAL int report(struct request* request, __u32 recipient, __u32 judge, __u32 v
   __builtin_memset(&draft->event, 0, sizeof(draft->event));
   draft->event.boot_time_ns = bpf_ktime_get_boot_ns();
   draft->event.sandbox = sandbox->cgroup;
-  draft->event.slot = request->slot[recipient];
+
   draft->event.layer = layer->cgroup;
   draft->event.verdict = verdict;
   draft->event.decision = decision_of(layer, verdict);

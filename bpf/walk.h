@@ -12,6 +12,9 @@ enum {
   CHUNK = 16,
   MAX_NAME = 4096,
   WALK_TRIES = 256,
+  // Twice what the deepest path needs. Rename hooks run under a lock that other processes wait for.
+  MAX_CLIMBS = CORDON_MAX_PATH_DEPTH * CORDON_MAX_PATH_DEPTH / WINDOW,
+  IGNORES_CASE = 1 << 30,
   RENAME_WAIT_ROUNDS = 1 << 22,
 };
 
@@ -26,6 +29,7 @@ struct walk {
   __u32 node;
   __u32 character;
   __u32 sequence;
+  __u32 climbs;
   __u16 depth;
   __u16 length;
   __u8 chunk[CHUNK];
@@ -107,6 +111,12 @@ GLOBAL int step_by_name(struct walk* walk) {
   return 0;
 }
 
+INLINE __u32 rename_sequence(void) {
+  __u32 sequence = 1;
+  bpf_probe_read_kernel(&sequence, sizeof(sequence), &rename_lock);
+  return sequence;
+}
+
 static long climb(__u32 height, struct walk** context) {
   struct walk* walk = *context;
   __u64 dentry = walk->cursor;
@@ -124,7 +134,9 @@ GLOBAL int fill_window(struct walk* walk, __u32 height) {
   if (!walk) return 0;
   struct walk* context = walk;
   walk->cursor = walk->leaf;
+  if (walk->climbs > MAX_CLIMBS || walk->sequence != rename_sequence()) return 0;
   bpf_loop(height, climb, &context, 0);
+  walk->climbs += walk->depth;
   return walk->depth;
 }
 
@@ -134,20 +146,31 @@ INLINE void aim_at_name(struct walk* walk, __u64 dentry) {
   walk->cursor = (__u64)FIELD(dentry, dentry, d_name.name);
 }
 
+// Filesystems from Windows also find a file by its short name, as in ENV~1, or with dots after its name.
+GLOBAL int may_be_an_alias(struct walk* walk) {
+  enum { SHORT_NAME = 12 };
+  if (!walk) return true;
+  __u8 last = '.';
+  bpf_probe_read_kernel(&last, 1, (void*)(walk->cursor + walk->length - 1));
+  if (last == '.' || last == ' ') return true;
+  if (walk->length > SHORT_NAME) return false;
+  __builtin_memset(walk->chunk, 0, sizeof(walk->chunk));
+  if (bpf_probe_read_kernel_str(walk->chunk, sizeof(walk->chunk), (void*)walk->cursor) < 0) return true;
+  for (int position = 0; position < SHORT_NAME; position++) {
+    if (walk->chunk[position] == '~' && (__u8)(walk->chunk[position + 1] - '0') <= 9) return true;
+  }
+  return false;
+}
+
 static long descend(__u32 round, struct walk** context) {
   struct walk* walk = *context;
   __u32 depth = walk->depth;
   if (round && round % WINDOW == 0 && (__u32)fill_window(walk, depth) != depth) walk->state = 0;
   walk->depth = depth - 1;
   aim_at_name(walk, walk->window[(depth - 1) % WINDOW]);
+  if (walk->always_folds && may_be_an_alias(walk)) walk->state = 0;
   step_by_name(walk);
   return !walk->state;
-}
-
-INLINE __u32 rename_sequence(void) {
-  __u32 sequence = 1;
-  bpf_probe_read_kernel(&sequence, sizeof(sequence), &rename_lock);
-  return sequence;
 }
 
 static long await_renames(__u32 round, struct walk** context) {
@@ -160,7 +183,7 @@ GLOBAL int walk_once(struct walk* walk, __u32 start) {
   if (!walk) return false;
   struct walk* context = walk;
   bpf_loop(RENAME_WAIT_ROUNDS, await_renames, &context, 0);
-  fill_window(walk, CORDON_MAX_PATH_DEPTH);
+  walk->depth = fill_window(walk, CORDON_MAX_PATH_DEPTH);
   walk->state = walk->cursor == (__u64)FIELD(dentry, walk->leaf, d_sb, s_root) ? start : 0;
   if (walk->state) bpf_loop(walk->depth, descend, &context, 0);
   if (walk->sequence % 2) walk->state = 0;
@@ -193,7 +216,7 @@ GLOBAL int narrow(struct search* search, __u32 table) {
   return -1;
 }
 
-// The state of a filesystem's root, or 0 if the layer cannot place it.
+// The state of a filesystem's root, perhaps with IGNORES_CASE, or 0 if the layer cannot place it.
 GLOBAL int root_state(struct request* request, __u32 index, __u64 superblock) {
   if (!request) return 0;
   __u32* segment = segment_of(request->table);
@@ -211,16 +234,11 @@ GLOBAL int root_state(struct request* request, __u32 index, __u64 superblock) {
     search.serial = filesystem->serial;
     for (int round = 0; round < 16; round++) {
       int state = narrow(&search, request->table);
-      if (state > 0) return state;
+      if (state > 0) return state | (filesystem->ignores_case ? IGNORES_CASE : 0);
       if (state == 0) break;
     }
   }
   return 0;
-}
-
-INLINE bool ignores_case(unsigned long magic) {
-  return magic == MSDOS_SUPER_MAGIC || magic == EXFAT_SUPER_MAGIC || magic == CIFS_SUPER_MAGIC ||
-         magic == SMB2_SUPER_MAGIC;
 }
 
 // Pipes, memfds and namespaces have no path; only a descriptor leads to them.
@@ -234,10 +252,9 @@ GLOBAL int locate(struct request* request, __u32 index, __u64 dentry) {
   if (!request) return -CORDON_UNDECIDED;
   __u32 start = root_state(request, index, (__u64)FIELD(dentry, dentry, d_sb));
   if (!start) return -CORDON_UNPLACED;
-  struct walk walk = {.table = request->table, .leaf = dentry};
-  walk.always_folds = ignores_case(FIELD(dentry, dentry, d_sb, s_magic));
+  struct walk walk = {.table = request->table, .leaf = dentry, .always_folds = start / IGNORES_CASE};
   for (int round = 0; round < WALK_TRIES; round++) {
-    if (walk_once(&walk, start)) return walk.state ? (int)walk.state : -CORDON_UNDECIDED;
+    if (walk_once(&walk, start % IGNORES_CASE)) return walk.state ? (int)walk.state : -CORDON_UNDECIDED;
   }
   return -CORDON_UNDECIDED;
 }

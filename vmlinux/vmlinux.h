@@ -35,6 +35,7 @@ struct inode {
   unsigned int i_flags;
   struct super_block* i_sb;
   unsigned long i_ino;
+  unsigned int i_nlink;
   __u32 i_generation;
 };
 struct dentry {

@@ -18,7 +18,7 @@ add_port() { qemu+=(-chardev "$2,id=$1" -device "virtserialport,chardev=$1,name=
 start_qemu() {
     local index port qemu=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot
         -smp 2 -m 3G -kernel "$kernel_dir/kernel" -initrd initramfs -serial file:console -device virtio-serial-pci
-        -append "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check$append")
+        -append "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check cordon.vm$append")
 
     if has_kvm; then
         qemu+=(-accel kvm -cpu host)

@@ -62,7 +62,7 @@ TEST_F(Limits, TenThousandRulesOfEachShapeHold) {
 TEST_F(Limits, ManyNonAsciiDenialsStillHoldWhereCaseIsIgnored) {
   expect_rights(load({"workspace", list("files.deny", "n#-é.txt", 1000)}),
                 {"-- N0-É.TXT", "-- N999-É.TXT", "-- n999-e\u0301.txt", "rw n0-e.txt", "rw n1000-é.txt"},
-                MountTable({{1, "/", "/", "vfat"}}));
+                MountTable({{1, "/", "/", "vfat", true}}));
 }
 
 TEST_F(Limits, ManyWordsMayBeDeniedAnywhereInAName) {

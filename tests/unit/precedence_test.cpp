@@ -131,7 +131,7 @@ TEST_F(Precedence, AFolderThatIgnoresCaseHidesNothing) {
   expect_rights(load({"files.read=['.']\nfiles.deny=['.ssh', '*.KEY', 'Résumé', 'ключ 1']"}),
                 {"-- .SSH", "-- .ſsh", "-- .s\u200bsh", "-- a.key", "-- RÉSUMÉ", "-- re\u0301sume\u0301",
                  "r- resume", "-- КЛЮЧ 1", "r- ключ 2"},
-                MountTable({{1, "/", "/", "vfat"}}));
+                MountTable({{1, "/", "/", "vfat", true}}));
 }
 
 TEST_F(Precedence, NamesTheRuleThatDecided) {

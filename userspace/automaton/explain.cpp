@@ -31,7 +31,7 @@ bool has_type(const Mount* mount, std::initializer_list<std::string_view> types)
 
 // The kernel asks this of each folder on the way; the nearest one that exists stands for them all.
 bool ignores_case(const Mount* mount, std::string path) {
-  if (has_type(mount, {"vfat", "msdos", "exfat", "cifs", "smb3"})) return true;
+  if (mount != nullptr && mount->ignores_case) return true;
   if (!has_type(mount, {"ext4", "f2fs", "tmpfs", "bcachefs"})) return false;
   do {
     path = parent_path(path);

@@ -8,6 +8,7 @@ namespace {
 
 // Past these, the answer is "never": the rename fails with EXDEV and mv copies.
 constexpr size_t kMaxClasses = 96;
+constexpr size_t kCommonClasses = 8;
 constexpr size_t kStepLimit = 2'000'000;
 
 using IdPair = std::pair<Id, Id>;
@@ -49,8 +50,7 @@ class Comparison {
   size_t add(Id from, Id to) {
     const cordon_state& before = automaton_.states[from].verdict;
     const cordon_state& after = automaton_.states[to].verdict;
-    const auto [entry, is_new] =
-        index_.try_emplace(uint64_t{before.move_class} << 32 | after.move_class, pairs_.size());
+    const auto [entry, is_new] = index_.try_emplace(key_of(from, to), pairs_.size());
     if (is_new) {
       pairs_.push_back(
           {from, to, compare_paths(before.access, after.access), before.move_class == after.move_class, {}});
@@ -62,7 +62,9 @@ class Comparison {
     for (; explored_ < pairs_.size(); explored_++) {
       if (pairs_[explored_].is_one_class || pairs_[explored_].answer == CORDON_MOVE_NEVER) continue;
       try {
-        for (const size_t folds : {0, 1}) link_successors(explored_, folds);
+        link_successors(explored_, 0);
+        if (minds_case(pairs_[explored_].from) || minds_case(pairs_[explored_].to))
+          link_successors(explored_, 1);
       } catch (const Budget::Exhausted&) {
         pairs_[explored_].answer = CORDON_MOVE_NEVER;
       }
@@ -83,7 +85,10 @@ class Comparison {
     }
   }
 
-  [[nodiscard]] cordon_move answer(size_t pair) const { return pairs_[pair].answer; }
+  [[nodiscard]] cordon_move answer(Id from, Id to) const {
+    const auto pair = index_.find(key_of(from, to));
+    return pair != index_.end() ? pairs_[pair->second].answer : CORDON_MOVE_NEVER;
+  }
 
  private:
   struct Pair {
@@ -93,6 +98,29 @@ class Comparison {
     bool is_one_class;
     std::vector<size_t> parents;
   };
+
+  [[nodiscard]] uint64_t key_of(Id from, Id to) const {
+    return uint64_t{automaton_.states[from].verdict.move_class} << 32 |
+           automaton_.states[to].verdict.move_class;
+  }
+
+  [[nodiscard]] bool minds_case(Id id) const {
+    for (;; id = automaton_.states[id].fallback) {
+      const Automaton::State& state = automaton_.states[id];
+      if (state.matcher[0] != state.matcher[1] || state.targets[0] != state.targets[1]) return true;
+      if (state.tier == kGlob) return false;
+    }
+  }
+
+  // Where each name of a literal matcher leads from a state. Many pairs ask the same.
+  const Ids& after_names(Id state, Id matcher, size_t folds) {
+    const auto& names = automaton_.matchers[matcher].names;
+    budget_.spend(names.size());
+    Ids& after = after_names_[uint64_t{state} << 32 | matcher << 1 | folds];
+    while (after.size() + 1 < names.size())
+      after.push_back(automaton_.next(state, names[after.size() + 1], folds));
+    return after;
+  }
 
   void link(size_t parent, Id from, Id to) {
     budget_.spend(1);
@@ -126,11 +154,9 @@ class Comparison {
         continue;
       }
       const Automaton::State*& earlier = left->tier <= right->tier ? left : right;
-      for (const std::string& name :
-           std::span(automaton_.matchers[earlier->matcher.at(folds)].names).subspan(1)) {
-        link(parent, automaton_.next(from, name, folds), automaton_.next(to, name, folds));
-        if (pairs_[parent].answer == CORDON_MOVE_NEVER) return;
-      }
+      const Ids& after_from = after_names(from, earlier->matcher.at(folds), folds);
+      const Ids& after_to = after_names(to, earlier->matcher.at(folds), folds);
+      for (size_t name = 0; name < after_from.size(); name++) link(parent, after_from[name], after_to[name]);
       earlier = &automaton_.states[earlier->fallback];
     }
   }
@@ -161,6 +187,7 @@ class Comparison {
   std::vector<Pair> pairs_;
   size_t explored_ = 0;
   std::unordered_map<uint64_t, size_t> index_;
+  std::unordered_map<uint64_t, Ids> after_names_;
   std::map<IdPair, std::set<IdPair>> joint_;
 };
 
@@ -194,18 +221,20 @@ MoveMatrix compare_folders(Automaton& automaton) {
   const Ids examples = choose_examples(automaton);
   const auto size = static_cast<uint32_t>(examples.size());
   Comparison comparison(automaton);
-  std::vector<size_t> pairs(size_t{size} * size);
-  // Growing the square from its corner spends the budget on the commonest classes first.
+  // Nearly every rename starts or ends in a common class. Other pairs get an answer only if these lead to
+  // them. Growing the square from its corner spends the budget on the commonest first.
   for (size_t edge = 0; edge < size; edge++) {
-    for (size_t other = 0; other <= edge; other++) {
-      pairs[edge * size + other] = comparison.add(examples[edge], examples[other]);
-      pairs[other * size + edge] = comparison.add(examples[other], examples[edge]);
+    for (size_t common = 0; common < std::min(edge, kCommonClasses); common++) {
+      comparison.add(examples[edge], examples[common]);
+      comparison.add(examples[common], examples[edge]);
     }
     comparison.explore();
   }
   comparison.settle();
   MoveMatrix matrix{size, {}};
-  for (const size_t pair : pairs) matrix.answers.push_back(comparison.answer(pair));
+  for (const Id from : examples) {
+    for (const Id to : examples) matrix.answers.push_back(comparison.answer(from, to));
+  }
 
   std::unordered_map<Id, Id> rows;
   for (Id row = 0; row < size; row++) rows.emplace(automaton.states[examples[row]].verdict.move_class, row);

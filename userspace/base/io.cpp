@@ -29,9 +29,9 @@ std::string read_file(const std::string& path, int folder) {
   return read_all(open_file(path, O_RDONLY, folder).get(), path);
 }
 
-std::string reread(int fd, std::string_view name) {
+std::string reread(int fd, std::string_view name, size_t limit) {
   checked(lseek(fd, 0, SEEK_SET), "rewind", name);
-  return read_all(fd, name);
+  return read_all(fd, name, limit);
 }
 
 void write_all(int fd, std::string_view bytes, std::string_view name) {

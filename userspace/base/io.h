@@ -22,7 +22,7 @@ Fd open_file(const std::string& path, int flags, int folder = AT_FDCWD, mode_t m
 std::string read_all(int fd, std::string_view name, size_t limit = SIZE_MAX);
 std::string read_file(const std::string& path, int folder = AT_FDCWD);
 // For files of /proc and /sys that are held open and read again.
-std::string reread(int fd, std::string_view name);
+std::string reread(int fd, std::string_view name, size_t limit = SIZE_MAX);
 
 void write_all(int fd, std::string_view bytes, std::string_view name);
 

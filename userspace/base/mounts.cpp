@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <memory>
 
 #include "base/error.h"
@@ -12,6 +13,20 @@
 #include "base/paths.h"
 
 namespace cordon {
+namespace {
+
+bool ignores_case(libmnt_fs* entry) {
+  const std::string_view type = mnt_fs_get_fstype(entry);
+  const char* options = mnt_fs_get_fs_options(entry);
+  const auto has = [options](const char* word) {
+    return options != nullptr && std::strstr(options, word) != nullptr;
+  };
+  // drvfs is how WSL shows Windows drives.
+  return type == "vfat" || type == "msdos" || type == "exfat" || type == "cifs" || type == "smb3" ||
+         (type.starts_with("ntfs") && has("nocase")) || (type == "9p" && has("aname=drvfs"));
+}
+
+}  // namespace
 
 MountTable MountTable::parse(const std::string& mountinfo) {
   constexpr unsigned kMinorBits = 20;
@@ -34,7 +49,7 @@ MountTable MountTable::parse(const std::string& mountinfo) {
     if (!root.starts_with('/') || path_beneath(root, "/..")) continue;
     const dev_t device = mnt_fs_get_devno(entry);
     mounts.push_back({major(device) << kMinorBits | minor(device), std::move(root), mnt_fs_get_target(entry),
-                      mnt_fs_get_fstype(entry)});
+                      mnt_fs_get_fstype(entry), ignores_case(entry)});
   }
   return MountTable(std::move(mounts));
 }

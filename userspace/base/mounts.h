@@ -12,6 +12,7 @@ struct Mount {
   std::string root;     // the folder of the filesystem that is shown
   std::string point;    // where it is shown
   std::string type;
+  bool ignores_case = false;  // as a whole; on ext4 and the like, each folder chooses
 
   bool operator==(const Mount&) const = default;
 };

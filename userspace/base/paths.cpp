@@ -5,6 +5,7 @@
 #include <array>
 #include <climits>
 #include <filesystem>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -39,15 +40,17 @@ std::vector<std::string> resolve_links(const std::string& path) {
   };
   push(path);
   std::string reached = "/";
+  bool is_missing = false;
   std::array<char, PATH_MAX> buffer{};
   while (!ahead.empty()) {
     const std::string name = std::move(ahead.back());
     ahead.pop_back();
-    if (name == "..") reached = parent_path(reached);
+    if (name == "..") std::tie(reached, is_missing) = std::pair(parent_path(reached), false);
     if (name == "." || name == "..") continue;
     const std::string next = join_path(reached, name);
-    const ssize_t length = readlink(next.c_str(), buffer.data(), buffer.size());
+    const ssize_t length = is_missing ? -1 : readlink(next.c_str(), buffer.data(), buffer.size());
     if (length <= 0) {
+      is_missing = is_missing || errno == ENOENT;
       reached = next;
       continue;
     }

@@ -4,8 +4,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/io.h"
 #include "base/text.h"
@@ -50,9 +48,10 @@ std::string Process::read_entry(const std::string& name) const {
 
 pid_t Process::parent() const { return std::stoi(field(read_entry("status"), "PPid:")); }
 
-bool Process::runs_only_as(uid_t uid) const {
-  return std::ranges::all_of(split(field(read_entry("status"), "Uid:"), '\t'),
-                             [uid](const std::string& id) { return id == std::to_string(uid); });
+bool Process::is_bound_to(uid_t uid) const {
+  const std::string status = read_entry("status");
+  return field(status, "NoNewPrivs:") == "\t1" && field(status, "Threads:") == "\t1" &&
+         field(status, "Uid:") == fmt::format("\t{0}\t{0}\t{0}\t{0}", uid);
 }
 
 uint64_t Process::start_time() const {

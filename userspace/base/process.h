@@ -25,7 +25,8 @@ class Process {
 
   [[nodiscard]] Fd open_entry(const std::string& name) const;
   [[nodiscard]] pid_t parent() const;
-  [[nodiscard]] bool runs_only_as(uid_t uid) const;
+  // One thread, with this user's id alone, and with no way to gain privilege.
+  [[nodiscard]] bool is_bound_to(uid_t uid) const;
   // With the number, this names a process for the whole boot.
   [[nodiscard]] uint64_t start_time() const;
   // Its place in the cgroup v2 tree.

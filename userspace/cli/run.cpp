@@ -39,10 +39,10 @@ int run_command(const PolicyChoice& choice, const RunOptions& options, bool dry_
   }
   become_invoking_user();
   const Context context = Context::of_this_process();
-  const Policy policy = load_policy(choice, context);
+  Policy policy = load_policy(choice, context);
   refuse_unfit_workspace(policy, context);
   if (cannot_enforce) std::rethrow_exception(cannot_enforce);
-  if (!dry_run) return run_confined(policy, context, options);
+  if (!dry_run) return run_confined(std::move(policy), context, options);
   print_resolved(policy, options.audit);
   return 0;
 }

@@ -18,8 +18,10 @@ void require_confinement(uint32_t slot) {
 }
 
 int run_child(int gate, const std::vector<int>& inherited, const std::function<int()>& body) try {
-  // libseccomp does its work while cordond compiles.
   drop_privileges();
+  write_all(gate, "!", "to the launcher");
+  // libseccomp does its work while cordond compiles.
+  filter_system_calls();
   uint32_t slot = 0;
   if (TEMP_FAILURE_RETRY(recv(gate, &slot, sizeof(slot), MSG_WAITALL)) != sizeof(slot))
     return kExitCordonFailed;
@@ -50,6 +52,10 @@ ConfinedProcess::ConfinedProcess(Channel channel, const StartRequest& request,
                                  const std::vector<int>& inherited, const std::function<int()>& body)
     : channel_(std::move(channel)), child_(fork_child(inherited, body)) {
   try {
+    // cordond confines only a child that has given up its privileges.
+    char ready = 0;
+    if (TEMP_FAILURE_RETRY(read(gate_.get(), &ready, 1)) != 1)
+      throw Error("the command's process could not be prepared");
     const Process launcher = Process::open(getpid());
     std::vector<int> descriptors = {launcher.pidfd(), child_.pidfd()};
     descriptors.insert(descriptors.end(), inherited.begin(), inherited.end());

@@ -14,9 +14,8 @@
 #include "base/error.h"
 
 namespace cordon {
-namespace {
 
-void drop_capabilities() {
+void drop_privileges() {
   // Without these, root would get every capability back at exec. no_new_privs covers all other users.
   if (prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED, 0, 0, 0) == 0) {
     for (cap_value_t capability = 0; capability < cap_max_bits(); capability++) {
@@ -49,8 +48,6 @@ void filter_system_calls() {
   require(seccomp_load(filter.get()));
 }
 
-}  // namespace
-
 void become_invoking_user() {
   const char* text = std::getenv("SUDO_UID");
   if (geteuid() != 0 || text == nullptr) return;
@@ -71,11 +68,6 @@ void become_invoking_user() {
   checked(initgroups(account->pw_name, gid), "take the invoking user's groups");
   checked(setresgid(gid, gid, gid), "take the invoking user's group");
   checked(setresuid(uid, uid, uid), "become the invoking user");
-}
-
-void drop_privileges() {
-  drop_capabilities();
-  filter_system_calls();
 }
 
 }  // namespace cordon

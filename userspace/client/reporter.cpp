@@ -33,16 +33,14 @@ void print(const std::string& text) {
 
 }  // namespace
 
-Reporter::Reporter(bool quiet, const std::string& events_file, std::vector<std::string> removed_variables)
-    : quiet_(quiet), file_name_(events_file) {
-  if (!events_file.empty())
-    file_ = open_file(events_file, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, AT_FDCWD, 0600);
+Reporter::Reporter(bool quiet, Fd events_file, std::vector<std::string> removed_variables)
+    : quiet_(quiet), file_(std::move(events_file)) {
   summary_.note_removed_variables(std::move(removed_variables));
 }
 
 void Reporter::write_to_file(const Event& event) {
   try {
-    if (file_) write_all(file_.get(), json_line(event), file_name_);
+    if (file_) write_all(file_.get(), json_line(event), "the file of --events");
   } catch (const Error& error) {
     file_.reset();
     file_failure_ = error.what();

@@ -11,7 +11,7 @@ namespace cordon {
 // Tells the user of a run's events: on standard error as they happen, in a file, and in a closing summary.
 class Reporter {
  public:
-  Reporter(bool quiet, const std::string& events_file, std::vector<std::string> removed_variables);
+  Reporter(bool quiet, Fd events_file, std::vector<std::string> removed_variables);
 
   void report(const Event& event);
   void warn(const std::string& message) const;
@@ -22,7 +22,7 @@ class Reporter {
   [[nodiscard]] bool may_print_now();
 
   bool quiet_;
-  std::string file_name_;
+
   Fd file_;
   std::string file_failure_;
   Summary summary_;

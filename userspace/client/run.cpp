@@ -9,6 +9,7 @@
 #include "client/command.h"
 #include "client/confined_process.h"
 #include "client/connection.h"
+#include "client/events_file.h"
 #include "client/janitor.h"
 #include "client/job_control.h"
 #include "client/reporter.h"
@@ -59,10 +60,14 @@ int attend(ConfinedProcess& confined, const JobControl& job, const ConfinedProce
 
 }  // namespace
 
-int run_confined(const Policy& policy, const Context& context, const RunOptions& options) {
+int run_confined(Policy policy, const Context& context, const RunOptions& options) {
   const std::vector<int> inherited = descriptors_to_pass(options.kept_descriptors);
   const CommandEnvironment environment = prepare_environment(policy, context);
   Channel channel = connect_to_daemon();
+  Reporter reporter(
+      options.quiet,
+      options.events_file.empty() ? Fd() : open_events_file(options.events_file, context.folder, policy),
+      environment.removed);
   const JobControl job;
   ConfinedProcess confined(std::move(channel),
                            {options.name, options.command, context.folder, options.audit, policy.rules},
@@ -71,7 +76,7 @@ int run_confined(const Policy& policy, const Context& context, const RunOptions&
                              return exec_command(options.command, environment.variables);
                            });
   const Janitor janitor(confined.kill_switch(), environment.tmpdir);
-  Reporter reporter(options.quiet, options.events_file, environment.removed);
+
   for (const std::string& warning : find_risky_rules(policy)) reporter.warn(warning);
   const auto handler = [&reporter](const Event& event) { reporter.report(event); };
 

@@ -18,6 +18,6 @@ struct RunOptions {
 };
 
 // Runs the command under the policy, and gives its status. It throws only if the command has not run.
-int run_confined(const Policy& policy, const Context& context, const RunOptions& options);
+int run_confined(Policy policy, const Context& context, const RunOptions& options);
 
 }  // namespace cordon

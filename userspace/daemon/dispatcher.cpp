@@ -1,6 +1,5 @@
 #include "daemon/dispatcher.h"
 
-#include <set>
 #include <thread>
 
 #include "daemon/event_decoder.h"
@@ -19,6 +18,7 @@ void Dispatcher::publish(Sandbox& sandbox, cordon_layer& layer, Event event) {
   event.sandbox_id = info.id;
   event.seq = ++layer.sequence;
   sandbox.events.push(event);
+  const std::lock_guard lock(watchers_mutex_);
   for (const auto& held : watchers_) {
     const auto watcher = held.lock();
     if (watcher && watcher->caller.may_see(info) &&
@@ -28,29 +28,30 @@ void Dispatcher::publish(Sandbox& sandbox, cordon_layer& layer, Event event) {
   }
 }
 
-void Dispatcher::report_losses(Sandbox& sandbox, cordon_layer& layer) {
-  const uint64_t lost = shared(layer.lost).load();
-  if (lost == layer.lost_reported) return;
-  publish(sandbox, layer, lost_event({}, lost - std::exchange(layer.lost_reported, lost)));
+void Dispatcher::deliver(Sandbox& sandbox) {
+  const std::lock_guard lock(sandbox.delivery);
+  const std::vector<KernelEvent> batch = sandbox.inbox.take();
+  // After that its slot may be another's.
+  if (sandbox.is_drained || !sandbox.slot) return;
+  cordon_layer& layer = layers_[*sandbox.slot];
+  for (const KernelEvent& raw : batch) {
+    const Sandbox* judge = &sandbox;
+    while (judge->enclosing && judge->record.cgroup_id != raw.head.layer) judge = judge->enclosing.get();
+    publish(sandbox, layer, decode_event(raw, sandbox, *judge));
+    shared(layer.bytes_read) += raw.bytes;
+  }
+  // A sandbox loses events only while others of its own are waiting, or else hears of it when it ends.
+  if (const uint64_t lost = shared(layer.lost).load(); lost != layer.lost_reported) {
+    publish(sandbox, layer, lost_event({}, lost - std::exchange(layer.lost_reported, lost)));
+  }
 }
 
 bool Dispatcher::pump() {
-  const std::lock_guard lock(mutex_);
-  const std::vector<KernelEvent> batch = ring_.take();
-  std::set<std::pair<SandboxPtr, uint32_t>> heard;
-  for (const KernelEvent& raw : batch) {
-    const SandboxPtr sandbox = registry_.by_cgroup(raw.head.sandbox);
-    if (!sandbox || layers_[raw.head.slot].cgroup != raw.head.sandbox) continue;
-    const Sandbox* judge = sandbox.get();
-    while (judge->enclosing && judge->cgroup && judge->cgroup->id() != raw.head.layer)
-      judge = judge->enclosing.get();
-    cordon_layer& layer = layers_[raw.head.slot];
-    publish(*sandbox, layer, decode_event(raw, *sandbox, *judge));
-    shared(layer.bytes_read) += raw.bytes;
-    heard.emplace(sandbox, raw.head.slot);
+  const std::lock_guard lock(ring_mutex_);
+  std::vector<KernelEvent> batch = ring_.take();
+  for (KernelEvent& raw : batch) {
+    if (const SandboxPtr sandbox = registry_.by_cgroup(raw.head.sandbox)) sandbox->inbox.push(std::move(raw));
   }
-  // A sandbox loses events only while others of its own are waiting, or else hears of it when it ends.
-  for (const auto& [sandbox, slot] : heard) report_losses(*sandbox, layers_[slot]);
   return !batch.empty();
 }
 
@@ -61,6 +62,7 @@ void Dispatcher::catch_up() {
   // The earlier cordond may have died between taking a batch and counting it.
   for (const SandboxPtr& sandbox : registry_.all()) {
     if (!sandbox->slot) continue;
+    deliver(*sandbox);
     cordon_layer& layer = layers_[*sandbox->slot];
     shared(layer.bytes_read) = shared(layer.bytes_sent).load();
   }
@@ -75,20 +77,21 @@ void Dispatcher::run() {
   }
 }
 
-void Dispatcher::drain(Sandbox& sandbox, uint32_t slot) {
-  cordon_layer& layer = layers_[slot];
+void Dispatcher::drain(Sandbox& sandbox) {
+  cordon_layer& layer = layers_[*sandbox.slot];
   // Another sandbox's unfinished record can hold the ring up for a moment.
-  const auto deadline = std::chrono::steady_clock::now() + 2s;
-  do {
-    if (!pump() && shared(layer.bytes_read) < shared(layer.bytes_sent)) std::this_thread::sleep_for(1ms);
-  } while (shared(layer.bytes_read) < shared(layer.bytes_sent) &&
-           std::chrono::steady_clock::now() < deadline);
-  const std::lock_guard lock(mutex_);
-  report_losses(sandbox, layer);
+  for (const auto deadline = std::chrono::steady_clock::now() + 2s;; std::this_thread::sleep_for(1ms)) {
+    pump();
+    deliver(sandbox);
+    if (shared(layer.bytes_read) >= shared(layer.bytes_sent) || std::chrono::steady_clock::now() > deadline)
+      break;
+  }
+  const std::lock_guard lock(sandbox.delivery);
+  sandbox.is_drained = true;
 }
 
 void Dispatcher::watch(const std::shared_ptr<Watcher>& watcher) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(watchers_mutex_);
   std::erase_if(watchers_, [](const auto& held) { return held.expired(); });
   watchers_.push_back(watcher);
 }

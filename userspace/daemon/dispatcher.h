@@ -24,22 +24,26 @@ class Dispatcher {
   // Delivers what an earlier cordond left unread.
   void catch_up();
   [[noreturn]] void run();
+  // Decodes and passes on what is in a sandbox's inbox. Its own thread does this, so that a policy whose
+  // events are costly to decode delays no other sandbox.
+  void deliver(Sandbox& sandbox);
   // Delivers the last events of a sandbox that has no process left.
-  void drain(Sandbox& sandbox, uint32_t slot);
+  void drain(Sandbox& sandbox);
 
   // It hears events for as long as its owner keeps it.
   void watch(const std::shared_ptr<Watcher>& watcher);
 
  private:
   bool pump();
-  void report_losses(Sandbox& sandbox, cordon_layer& layer);
+
   void publish(Sandbox& sandbox, cordon_layer& layer, Event event);
 
   const Layers& layers_;
   const Registry& registry_;
   const std::string host_ = host_name();
-  std::mutex mutex_;
+  std::mutex ring_mutex_;
   EventRing ring_;
+  std::mutex watchers_mutex_;
   std::vector<std::weak_ptr<Watcher>> watchers_;
 };
 

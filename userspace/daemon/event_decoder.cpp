@@ -47,6 +47,8 @@ std::string numbered_target(const cordon_event& head) {
       return fmt::format("command {}", head.number);
     case CORDON_OP_CGROUP:
       return "CLONE_INTO_CGROUP";
+    case CORDON_OP_MOUNT:
+      return fmt::format("more than {} filesystems", +CORDON_MAX_OWN_MOUNTS);
     case CORDON_OP_PERF:
       return "a whole CPU";
     default:
@@ -114,7 +116,8 @@ Event decode_event(const KernelEvent& raw, const Sandbox& sandbox, const Sandbox
   }
   if (!raw.texts[CORDON_TEXT_EXE].empty())
     event.exe = path_of(raw, CORDON_TEXT_EXE, head.exe_device, sandbox);
-  const Rule* rule = layer.policy.numbered(static_cast<uint16_t>(head.verdict >> CORDON_RULE_SHIFT));
+  const Rule* rule =
+      layer.policy.blamed(static_cast<uint16_t>(head.verdict >> CORDON_RULE_SHIFT), event.blamed());
   event.rule = rule != nullptr ? rule->label() : describe_reason(event.reason);
   event.quiet = event.decision != CORDON_DECISION_ALLOW &&
                 (is_routine(head, event, sandbox) || is_hushed(event.blamed(), layer));

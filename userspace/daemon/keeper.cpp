@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
 
+#include <climits>
 #include <thread>
 
 #include "automaton/compiler.h"
@@ -18,6 +19,10 @@ constexpr size_t kMaxQuietRules = 100;
 void set_policy(Sandbox& sandbox, std::vector<Rule> rules) {
   sandbox.policy.rules = std::move(rules);
   for (const Rule& rule : sandbox.policy.rules) {
+    // The client has checked this too, but it may be anyone's program.
+    if (std::max({rule.text.size(), rule.origin.size(), rule.pattern.size()}) > 4 * kMaxRuleBytes) {
+      throw Error("a rule is too long once it is expanded", "Shorten it.");
+    }
     if (rule.kind != RuleKind::kQuiet) continue;
     // Each is tried on every event.
     if (sandbox.quiet_rules.size() == kMaxQuietRules) {
@@ -32,6 +37,8 @@ size_t memory_of(const Sandbox& sandbox, const Table& table) {
   size_t bytes = table.words().size_bytes() + sandbox.record.info.folder.size();
   for (const Rule& rule : sandbox.policy.rules)
     bytes += sizeof(rule) + rule.text.size() + rule.origin.size() + rule.pattern.size();
+  const auto mounts = sandbox.mounts.load();
+  for (const Mount& mount : mounts->mounts()) bytes += sizeof(mount) + mount.root.size() + mount.point.size();
   for (const std::string& word : sandbox.record.info.command) bytes += sizeof(std::string) + word.size();
   return bytes;
 }
@@ -80,17 +87,21 @@ Table Keeper::compile_for(Sandbox& sandbox) {
 
 SandboxPtr Keeper::start(const Caller& caller, StartRequest request, std::vector<Fd> descriptors) {
   if (descriptors.size() < 2) throw Error("the request names no process");
+  if (request.folder.size() > PATH_MAX) throw Error("the working directory's path is too long");
   const auto sandbox = std::make_shared<Sandbox>();
   sandbox->charges.push_back(sandbox_quota_.take(caller.uid, 1));
   const Process& launcher = sandbox->launcher.emplace(Process::from_pidfd(std::move(descriptors[0])));
   const Process child = Process::from_pidfd(std::move(descriptors[1]));
   const std::string around = join_path(cgroup_root_, child.cgroup());
   sandbox->enclosing = innermost_around(around);
-  if (launcher.pid() != caller.pid || child.parent() != launcher.pid() || !child.runs_only_as(caller.uid) ||
+  if (launcher.pid() != caller.pid || child.parent() != launcher.pid() ||
       sandbox->enclosing != caller.sandbox || around.find("/../") != std::string::npos ||
       around.ends_with("/..")) {
     throw Error("a caller can confine only its own child");
   }
+  // Otherwise a user could run sudo or passwd under a policy that makes chosen steps of theirs fail.
+  if (!child.is_bound_to(caller.uid))
+    throw Error("a child must give up new privileges before it is confined");
   if (depth_of(*sandbox) > CORDON_MAX_NESTING) {
     throw Error(fmt::format("sandboxes nest at most {} deep", +CORDON_MAX_NESTING));
   }
@@ -163,12 +174,14 @@ void Keeper::watch_over(const SandboxPtr& sandbox) {
   std::thread([this, sandbox] {
     try {
       while (sandbox->launcher) {
-        std::array<pollfd, 3> watched = {{{sandbox->launcher->pidfd(), POLLIN, 0},
+        std::array<pollfd, 4> watched = {{{sandbox->launcher->pidfd(), POLLIN, 0},
                                           {sandbox->ended.fd(), POLLIN, 0},
-                                          {sandbox->mountinfo.get(), POLLPRI, 0}}};
+                                          {sandbox->mountinfo.get(), POLLPRI, 0},
+                                          {sandbox->inbox.fd(), POLLIN, 0}}};
         wait_for(watched, kForever);
         if (watched[0].revents != 0 || watched[1].revents != 0) break;
-        follow_mounts(*sandbox);
+        if (watched[2].revents != 0) follow_mounts(*sandbox);
+        if (watched[3].revents != 0) dispatcher_.deliver(*sandbox);
       }
       end(sandbox);
     } catch (const std::exception& error) {
@@ -187,7 +200,7 @@ uint64_t Keeper::end(const SandboxPtr& sandbox) {
     sandbox->cgroup->remove();
   }
   if (sandbox->slot) {
-    dispatcher_.drain(*sandbox, *sandbox->slot);
+    dispatcher_.drain(*sandbox);
     happened = shared(layers_[*sandbox->slot].happened);
   }
   registry_.remove(sandbox);

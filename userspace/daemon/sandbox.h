@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "control/messages.h"
 #include "daemon/event_queue.h"
+#include "daemon/inbox.h"
 #include "daemon/quota.h"
 #include "host/cgroup.h"
 
@@ -27,7 +28,11 @@ struct Sandbox {
   std::vector<Quota::Charge> charges;
 
   std::atomic<std::shared_ptr<const MountTable>> mounts = std::make_shared<const MountTable>();
+  Inbox inbox;
   EventQueue events;
+  // Held to move events from the one to the other.
+  std::mutex delivery;
+  bool is_drained = false;
 
   // Held to replace its table and to end it.
   std::mutex change;

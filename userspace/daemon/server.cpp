@@ -73,15 +73,10 @@ void Server::accept_one() {
   ucred peer{};
   socklen_t size = sizeof(peer);
   checked(getsockopt(channel.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "identify the caller");
-  Quota::Charge charge;
-  try {
-    charge = connection_quota_.take(peer.uid, 1);
-  } catch (const Error& error) {
-    send_failure(channel, error);
-    return;
-  }
-  std::thread([this, peer, charge, channel = std::move(channel)]() mutable {
+  // Even a refusal is left to a thread: closing a socket can block on the descriptors queued in it.
+  std::thread([this, peer, channel = std::move(channel)]() mutable {
     try {
+      const Quota::Charge charge = connection_quota_.take(peer.uid, 1);
       serve(channel, {peer.uid, peer.pid, nullptr});
     } catch (const std::exception& error) {
       send_failure(channel, error);

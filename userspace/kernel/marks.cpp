@@ -13,8 +13,9 @@ Marks::Marks(const Programs& programs)
       inode_marks_(programs.map("inode_marks")),
       socket_marks_(programs.map("socket_marks")) {}
 
-uint32_t Marks::serial_of(uint32_t device) const {
-  cordon_filesystem filesystem{};
+uint32_t Marks::serial_of(const Mount& mount) const {
+  const uint32_t device = mount.device;
+  cordon_filesystem filesystem{.ignores_case = mount.ignores_case ? 1U : 0U};
   while (bpf_map_lookup_elem(filesystems_, &device, &filesystem) != 0) {
     checked(getrandom(&filesystem.serial, sizeof(filesystem.serial), 0), "get random bytes");
     if (bpf_map_update_elem(filesystems_, &device, &filesystem, BPF_NOEXIST) == 0) break;
@@ -27,15 +28,17 @@ uint32_t Marks::serial_of(uint32_t device) const {
 // table must read the same afterwards.
 Marks::Placement Marks::place_filesystems(int mountinfo) const {
   constexpr int kMaxTries = 20;
+  constexpr size_t kMaxBytes = 2 << 20;
   Placement placement;
-  std::string text = reread(mountinfo, "the mount table");
+  std::string text = reread(mountinfo, "the mount table", kMaxBytes);
   for (int tries = 0;; tries++) {
+    if (text.size() > kMaxBytes)
+      throw Error("the mount table is larger than 2 MiB", "Unmount what is not needed.");
     placement = {MountTable::parse(text), {}};
     for (const Mount& mount : placement.mounts.mounts()) {
-      if (!placement.serials.contains(mount.device))
-        placement.serials[mount.device] = serial_of(mount.device);
+      if (!placement.serials.contains(mount.device)) placement.serials[mount.device] = serial_of(mount);
     }
-    std::string again = reread(mountinfo, "the mount table");
+    std::string again = reread(mountinfo, "the mount table", kMaxBytes);
     if (again == text) return placement;
     if (tries == kMaxTries) throw Error("the mount table keeps changing", "Try again.");
     text = std::move(again);

@@ -29,7 +29,7 @@ class Marks {
   [[nodiscard]] uint64_t caller_of(int connection) const;
 
  private:
-  [[nodiscard]] uint32_t serial_of(uint32_t device) const;
+  [[nodiscard]] uint32_t serial_of(const Mount& mount) const;
 
   int filesystems_;
   int inode_marks_;

@@ -1,0 +1,69 @@
+#include "client/events_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <charconv>
+#include <optional>
+
+#include "automaton/explain.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "policy/glob.h"
+
+namespace cordon {
+namespace {
+
+std::optional<int> named_descriptor(std::string_view path) {
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  if (parent_path(path) != "/dev/fd" && parent_path(path) != "/proc/self/fd") return std::nullopt;
+  int descriptor = -1;
+  std::from_chars(path.begin() + path.rfind('/') + 1, path.end(), descriptor);
+  return descriptor;
+}
+
+void refuse_plantable_link(const std::string& reading, const Policy& policy) {
+  std::string link = "/";
+  struct stat status {};
+  for (const std::string& name : split(reading, '/')) {
+    link = join_path(link, name);
+    if (lstat(link.c_str(), &status) != 0 || S_ISLNK(status.st_mode)) break;
+  }
+  if (status.st_uid == 0 && geteuid() != 0) return;
+  if ((Explainer(policy, MountTable::of_this_process()).state_of(link).access &
+       (CORDON_WRITE | CORDON_SCRATCH)) != 0) {
+    throw Error(fmt::format("--events: {} is a symlink in a place where sandboxes can write", link),
+                "Remove the link, or give the path that it leads to.");
+  }
+}
+
+}  // namespace
+
+Fd open_events_file(const std::string& path, const std::string& folder, Policy& policy) {
+  if (const std::optional<int> descriptor = named_descriptor(path)) {
+    return Fd(checked(fcntl(*descriptor, F_DUPFD_CLOEXEC, 0), "open", path));
+  }
+  const std::vector<std::string> readings =
+      resolve_links(path.starts_with('/') ? path : join_path(folder, path));
+  for (size_t index = 0; index + 1 < readings.size(); index++) refuse_plantable_link(readings[index], policy);
+  open_how how{.flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY,
+               .mode = 0600,
+               .resolve = RESOLVE_NO_SYMLINKS};
+  Fd file(static_cast<int>(
+      checked(syscall(SYS_openat2, AT_FDCWD, readings.back().c_str(), &how, sizeof(how)), "open", path)));
+  struct stat status {};
+  checked(fstat(file.get(), &status), "inspect", path);
+  if (!S_ISREG(status.st_mode)) return file;
+  checked(ftruncate(file.get(), 0), "empty", path);
+  policy.rules.push_back({.kind = RuleKind::kSealed,
+                          .text = path,
+                          .origin = "--events",
+                          .pattern = escape_glob(readings.back())});
+  return file;
+}
+
+}  // namespace cordon
