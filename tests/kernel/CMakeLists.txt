@@ -1,0 +1,12 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(cordon-kernel-tests ${sources})
+target_link_libraries(cordon-kernel-tests PRIVATE cordon-control GTest::gtest_main GTest::gmock)
+target_compile_options(cordon-kernel-tests PRIVATE -O0)
+
+# Static, because emulation makes dynamic linking slow and it is started hundreds of times.
+file(GLOB probe_sources CONFIGURE_DEPENDS probe/*.cpp)
+add_executable(cordon-probe ${probe_sources})
+target_link_libraries(cordon-probe PRIVATE Threads::Threads)
+target_link_options(cordon-probe PRIVATE -static)
+
+add_dependencies(cordon-tests cordon-kernel-tests cordon-probe cordon cordond)

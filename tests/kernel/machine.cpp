@@ -1,0 +1,130 @@
+#include "machine.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "base/io.h"
+#include "base/paths.h"
+#include "base/text.h"
+
+namespace cordon::test {
+namespace {
+
+// The neighbour, 192.0.2.2 and 2001:db8::2, is another machine as far as the kernel can tell.
+constexpr const char* kSetUpMachine = R"sh(
+mkdir -p /opt/cordon
+mount -t tmpfs -o mode=755 none /opt/cordon
+cp "$built/cordon" "$built/cordond" /opt/cordon
+cp "$built/cordon-probe" /opt/cordon/probe
+truncate -s 1G /run/home.img
+mkfs.ext4 -q -O casefold /run/home.img
+mount -o loop /run/home.img /home
+for account in tester:2001 other:2002; do
+  echo "${account%:*}:x:${account#*:}:${account#*:}::/home/${account%:*}:/bin/sh" >>/etc/passwd
+  echo "${account%:*}:x:${account#*:}:" >>/etc/group
+  echo "${account%:*}:*:20000::::::" >>/etc/shadow
+  install -d -o "${account#*:}" "/home/${account%:*}"
+done
+ip netns add neighbour
+ip link add near type veth peer name far netns neighbour
+ip address add 192.0.2.1/24 dev near
+ip address add 2001:db8::1/64 dev near nodad
+ip link set near up
+ip -n neighbour address add 192.0.2.2/24 dev far
+ip -n neighbour address add 2001:db8::2/64 dev far nodad
+ip -n neighbour link set far up
+)sh";
+
+void set_up_machine() {
+  // These tests add users and mount over /home.
+  if (read_file("/proc/cmdline").find("cordon.vm") == std::string::npos || geteuid() != 0) {
+    std::fputs("These tests run only as root in the throwaway VM. Use scripts/test.\n", stderr);
+    std::exit(1);
+  }
+  std::filesystem::create_directories("/run/set-up/work");
+  const Result result = run_script("set -e; built=" + shell_word(parent_path(own_program())) + kSetUpMachine,
+                                   kRoot, "/run/set-up");
+  ASSERT_EQ(result.status, 0) << result;
+}
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& stream, const Logged& event) { return stream << event.text; }
+
+void Machine::SetUp() {
+  static int count = 0;
+  if (count++ == 0) set_up_machine();
+  home_ = fmt::format("/home/t{}", count);
+  for (const char* folder : {"", "/work", "/.ssh", "/outside", "/outside/empty"}) {
+    std::filesystem::create_directory(home_ + folder);
+    ASSERT_EQ(chown((home_ + folder).c_str(), kUser.uid, kUser.uid), 0);
+  }
+  for (const auto& [name, text] :
+       {std::pair("/.ssh/id", "secret\n"), {"/outside/file", "original\n"}, {"/pids", ""}}) {
+    const Fd file = open_file(home_ + name, O_WRONLY | O_CREAT);
+    write_all(file.get(), text, name);
+    ASSERT_EQ(fchown(file.get(), kUser.uid, kUser.uid), 0);
+  }
+}
+
+void Machine::TearDown() {
+  for (const std::string& pid : split(read_file(home_ + "/pids"), '\n')) kill(std::stoi(pid), SIGKILL);
+}
+
+Result Machine::sh(const std::string& script, const User& user) const {
+  return run_script(script, user, home_);
+}
+
+std::string Machine::must(const std::string& script, const User& user) const {
+  const Result result = sh("set -e\n" + script, user);
+  EXPECT_EQ(result.status, 0) << script << "\n" << result;
+  return result.out;
+}
+
+Result Machine::confined(const std::string& flags, const std::string& script, const User& user) const {
+  std::filesystem::remove(home_ + "/events");
+  return sh(fmt::format("exec cordon run --events ~/events {} -- sh -c '{}'", flags,
+                        replace_all(script, "'", R"('\'')")),
+            user);
+}
+
+std::string Machine::works(const std::string& script, const std::string& flags) const {
+  const Result result = confined(flags, "set -e; " + script);
+  EXPECT_EQ(result.status, 0) << script << "\n" << result;
+  EXPECT_THAT(result.err, testing::Not(testing::HasSubstr("cordon: refused"))) << script;
+  return result.out;
+}
+
+std::vector<Logged> Machine::events(const std::string& file) const {
+  std::vector<Logged> events;
+  for (const std::string& line : split(read_file(join_path(home_, file)), '\n')) {
+    const auto json = nlohmann::json::parse(line);
+    events.push_back({json.value("decision", ""), json.at("op"), json.value("target", ""),
+                      json.value("layer", ""), json.value("rule", ""), json.at("count"),
+                      json.value("quiet", false), line});
+  }
+  return events;
+}
+
+void Enforcing::SetUp() {
+  Machine::SetUp();
+  static const Result doctor = sh("cordon doctor", kRoot);
+  ASSERT_EQ(doctor.status, 0) << doctor;
+}
+
+// No test may leave a sandbox, its cgroup or its private folder behind.
+void Enforcing::TearDown() {
+  Machine::TearDown();
+  must(R"sh(clean() {
+    for left in /run/cordon/sandboxes/* /sys/fs/cgroup/cordon-* /sys/fs/cgroup/*/cordon-* /tmp/cordon-*; do
+      [ ! -e "$left" ] || return 1
+    done
+  }
+  await clean)sh",
+       kRoot);
+}
+
+}  // namespace cordon::test

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+#include "shell.h"
+
+namespace cordon::test {
+
+// The fields of an event that tests look at. `text` is its whole line.
+struct Logged {
+  std::string decision;
+  std::string op;
+  std::string target;
+  std::string layer;
+  std::string rule;
+  uint64_t count = 0;
+  bool quiet = false;
+  std::string text;
+};
+std::ostream& operator<<(std::ostream& stream, const Logged& event);
+
+inline testing::Matcher<const Logged&> IsEvent(const std::string& decision, const std::string& op,
+                                               const testing::Matcher<const std::string&>& target) {
+  return testing::AllOf(testing::Field("decision", &Logged::decision, decision),
+                        testing::Field("op", &Logged::op, op),
+                        testing::Field("target", &Logged::target, target));
+}
+
+// Gives each test a home of its own on ext4, in the throwaway VM:
+//
+//   ~/work     the working directory
+//   ~/.ssh/id  holds "secret"
+//   ~/outside  readable but not writable under `workspace`; holds `file` and the folder `empty`
+//
+// `cordon` and `probe` are on PATH. Ids added to ~/pids are killed afterwards.
+class Machine : public testing::Test {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+
+  [[nodiscard]] Result sh(const std::string& script, const User& user = kUser) const;
+  // The script stops at its first failure, which fails the test. Gives its output.
+  std::string must(const std::string& script, const User& user = kUser) const;
+  // `cordon run FLAGS -- sh -c SCRIPT`, with its events in ~/events.
+  [[nodiscard]] Result confined(const std::string& flags, const std::string& script,
+                                const User& user = kUser) const;
+  // Expects the script to succeed under `workspace` with no refusal shown. Gives its output.
+  std::string works(const std::string& script, const std::string& flags = "") const;
+  [[nodiscard]] std::vector<Logged> events(const std::string& file = "events") const;
+
+  std::string home_;
+};
+
+// A machine with cordond running.
+class Enforcing : public Machine {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+};
+
+}  // namespace cordon::test

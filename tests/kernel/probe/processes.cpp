@@ -1,0 +1,107 @@
+#include <fcntl.h>
+#include <linux/bpf.h>
+#include <linux/keyctl.h>
+#include <linux/perf_event.h>
+#include <linux/sched.h>
+#include <mqueue.h>
+#include <sys/ioctl.h>
+#include <sys/ptrace.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "probe.h"
+
+namespace {
+
+// Runs `cat FILE` in a child that is born in another cgroup.
+void clone_into_cgroup(const Arguments& arguments) {
+  clone_args settings{.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD};
+  settings.cgroup = must(open(arguments.at(0).c_str(), O_PATH));
+  if (must(syscall(SYS_clone3, &settings, sizeof(settings))) == 0)
+    must(execlp("cat", "cat", arguments.at(1).c_str(), nullptr));
+  wait(nullptr);
+}
+
+void signal_by_sigio(const Arguments& arguments) {
+  std::array<int, 2> ends{};
+  must(pipe(ends.data()));
+  must(fcntl(ends[0], F_SETOWN, std::stoi(arguments.at(0))));
+  must(fcntl(ends[0], F_SETFL, O_ASYNC));
+  must(write(ends[1], "!", 1));
+}
+
+char* attach_memory(const Arguments& arguments, int flags) {
+  void* memory = shmat(must(shmget(std::stoi(arguments.at(0)), 4096, flags)), nullptr, 0);
+  must(reinterpret_cast<intptr_t>(memory));
+  return static_cast<char*>(memory);
+}
+
+void put_in_queue(const Arguments& arguments) {
+  must(mq_send(must(mq_open(arguments.at(0).c_str(), O_CREAT | O_WRONLY, 0600, nullptr)), "secret", 7, 0));
+}
+
+// mq_open ignores O_TMPFILE, but the hook sees it.
+void take_from_queue(const Arguments& arguments) {
+  std::array<char, 8192> buffer{};
+  must(mq_receive(must(mq_open(arguments.at(0).c_str(), O_RDONLY | O_NONBLOCK | O_TMPFILE)), buffer.data(),
+                  buffer.size(), nullptr));
+  std::puts(buffer.data());
+}
+
+void read_key(const Arguments& arguments) {
+  std::array<char, 64> buffer{};
+  const long key = must(syscall(SYS_request_key, "user", arguments.at(0).c_str(), nullptr, 0));
+  must(syscall(SYS_keyctl, KEYCTL_READ, key, buffer.data(), buffer.size() - 1));
+  std::puts(buffer.data());
+}
+
+void open_pinned_map(const Arguments& arguments) {
+  bpf_attr attributes{};
+  attributes.pathname = reinterpret_cast<uintptr_t>(arguments.at(0).c_str());
+  must(syscall(SYS_bpf, BPF_OBJ_GET, &attributes, sizeof(attributes)));
+}
+
+void sample_cpu(const Arguments& /*none*/) {
+  perf_event_attr attributes{
+      .type = PERF_TYPE_SOFTWARE, .size = sizeof(attributes), .config = PERF_COUNT_SW_CPU_CLOCK};
+  must(syscall(SYS_perf_event_open, &attributes, -1, 0, -1, 0));
+}
+
+void use_own_terminal(const Arguments& /*none*/) {
+  const int master = must(posix_openpt(O_RDWR | O_NOCTTY));
+  must(unlockpt(master));
+  must(open(ptsname(master), O_RDWR | O_NOCTTY));
+}
+
+}  // namespace
+
+Actions process_actions() {
+  return {
+      {"clone-into", clone_into_cgroup},
+      {"sigio", signal_by_sigio},
+      {"mq-put", put_in_queue},
+      {"mq-take", take_from_queue},
+      {"key-read", read_key},
+      {"open-pin", open_pinned_map},
+      {"sample-cpu", sample_cpu},
+      {"own-terminal", use_own_terminal},
+      {"mq-remove", [](const Arguments& a) { must(mq_unlink(a.at(0).c_str())); }},
+      {"key-add",
+       [](const Arguments& a) {
+         must(syscall(SYS_add_key, "user", a.at(0).c_str(), "secret", 6, KEY_SPEC_USER_KEYRING));
+       }},
+      {"shm-put", [](const Arguments& a) { std::memcpy(attach_memory(a, IPC_CREAT | 0600), "secret", 7); }},
+      {"shm-get", [](const Arguments& a) { std::puts(attach_memory(a, 0)); }},
+      {"trace", [](const Arguments& a) { must(ptrace(PTRACE_SEIZE, std::stoi(a.at(0)), nullptr, nullptr)); }},
+      {"type",
+       [](const Arguments& a) {
+         for (const char& key : a.at(0)) must(ioctl(STDIN_FILENO, TIOCSTI, &key));
+       }},
+  };
+}
