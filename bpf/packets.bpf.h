@@ -59,14 +59,13 @@ INLINE struct bpf_sock* socket_of(struct __sk_buff* packet) {
 
 // The address that the socket asked for, wherever the host's NAT then sends it.
 INLINE void read_peer(struct bpf_sock* socket, struct cordon_endpoint* peer) {
-  if (socket->family == AF_INET) {
-    set_ipv4(peer, LOAD(socket->dst_ip4));
-  } else {
-    peer->address[0] = LOAD(socket->dst_ip6[0]);
-    peer->address[1] = LOAD(socket->dst_ip6[1]);
-    peer->address[2] = LOAD(socket->dst_ip6[2]);
-    peer->address[3] = LOAD(socket->dst_ip6[3]);
-  }
+  // Loaded before any branch, which clang would merge into one load through a computed pointer.
+  __be32 ipv4 = LOAD(socket->dst_ip4);
+  peer->address[0] = LOAD(socket->dst_ip6[0]);
+  peer->address[1] = LOAD(socket->dst_ip6[1]);
+  peer->address[2] = LOAD(socket->dst_ip6[2]);
+  peer->address[3] = LOAD(socket->dst_ip6[3]);
+  if (socket->family == AF_INET) set_ipv4(peer, ipv4);
   peer->port = bpf_ntohs(socket->dst_port);
 }
 

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Runs GoogleTest programs and adds up their results. Whatever is not a clear pass is a failure.
 
+readonly logs=build/test-logs
 passed=0 failed=0 problems=()
 
 # last_number LOG PATTERN: the number that the pattern's one group matched last, or nothing.
@@ -33,17 +34,23 @@ tally() {
     passed=$((passed + good))
 }
 
-# run_suite TITLE COMMAND...: shows the output, and keeps it in build/test-logs.
+# run_suite TITLE COMMAND...: shows the output, and keeps it and the exit status in $logs.
+# Suites may run side by side, so each line starts with the title.
 run_suite() {
-    local title=$1 log=build/test-logs/${1// /-}.log status=0 started=$SECONDS
-    mkdir -p "${log%/*}"
-    echo "== $title"
-    "${@:2}" --gtest_color=no </dev/null 2>&1 | tee "$log" || status=$?
+    local title=$1 log=$logs/${1// /-}.log status=0 started=$SECONDS
+    "${@:2}" --gtest_color=no </dev/null 2>&1 | tee "$log" | sed -u "s/^/$title: /" || status=$?
     echo "== $title took $((SECONDS - started)) s"
-    tally "$title" "$log" "$status"
+    echo "$status" >"$log.status"
 }
 
+# summarise TITLE...: the suites that should have run.
 summarise() {
+    local title log
+    for title; do
+        log=$logs/${title// /-}.log
+        touch "$log"
+        tally "$title" "$log" "$(cat "$log.status" 2>/dev/null || echo 1)"
+    done
     ((failed == 0)) || printf '%s\n' "${problems[@]}"
     echo "$passed passed, $failed failed"
     ((failed == 0))

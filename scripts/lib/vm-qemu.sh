@@ -16,6 +16,8 @@ add_export() {
 add_port() { qemu+=(-chardev "$2,id=$1" -device "virtserialport,chardev=$1,name=$1"); }
 
 start_qemu() {
+    # The emulator translates a library again for each address that it is loaded at.
+    has_kvm || append+=' norandmaps'
     local index port qemu=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot
         -smp 2 -m 3G -kernel "$kernel_dir/kernel" -initrd initramfs -serial file:console -device virtio-serial-pci
         -append "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check cordon.vm$append")
@@ -23,7 +25,9 @@ start_qemu() {
     if has_kvm; then
         qemu+=(-accel kvm -cpu host)
     else
-        qemu+=(-accel 'tcg,thread=multi' -cpu 'max,la57=off')
+        # With a thread for each CPU, QEMU can keep a stale breakpoint from code that the kernel has patched,
+        # as it does to attach a hook, and the guest panics.
+        qemu+=(-accel 'tcg,thread=single' -cpu 'max,la57=off')
     fi
     if [[ $network ]]; then
         qemu+=(-netdev 'user,id=net' -device 'virtio-net-pci,netdev=net,romfile=')

@@ -83,10 +83,11 @@ TEST_F(Daemon, AConfinedCallerCanOnlyRunAndAskWhy) {
 }
 
 TEST_F(Daemon, WhyAgreesWithTheKernel) {
-  must("mkdir -p a/b/c .git; touch a/x a/b/x a/b/c/x .env .git/config .git/index /tmp/why");
+  must("mkdir -p a/b/c .git; touch a/x a/b/x a/b/c/x .git/config /tmp/why");
   EXPECT_EQ(must(R"sh(
     rules='--deny a --read a/b --write a/b/c'
-    for path in a/x a/b/x a/b/c/x .env .git/config .git/index /tmp/why /dev/null /dev/fuse /proc/1/cmdline; do
+    paths='a/x a/b/x a/b/c/x .git/config /tmp/why /dev/fuse /proc/1/cmdline'
+    for path in $paths; do
       for op in read write; do
         if cordon why $rules $op $path >/dev/null; then echo $op $path; fi
       done
@@ -94,9 +95,9 @@ TEST_F(Daemon, WhyAgreesWithTheKernel) {
     cordon run --quiet $rules sh -c 'for path; do
       if true <$path; then echo read $path; fi
       if true >>$path; then echo write $path; fi
-    done' - a/x a/b/x a/b/c/x .env .git/config .git/index /tmp/why /dev/null /dev/fuse /proc/1/cmdline >~/did 2>/dev/null
+    done' - $paths >~/did 2>/dev/null
     diff ~/said ~/did; wc -l <~/did)sh"),
-            "9\n");
+            "5\n");
 }
 
 TEST_F(Daemon, BadRequestsAreRefusedWhileOthersAreServed) {

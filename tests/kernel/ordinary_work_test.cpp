@@ -104,7 +104,7 @@ TEST_F(OrdinaryWork, TemporaryFiles) {
 
 TEST_F(OrdinaryWork, MvCopiesWhereARenameWouldChangeAccess) {
   must("mkdir -p node_modules/a; touch node_modules/a/b");
-  works("mv node_modules old");
+  EXPECT_EQ(confined("", "mv node_modules old").status, 0);
   EXPECT_EQ(must("ls . old/a"), ".:\nold\n\nold/a:\nb\n");
 }
 

@@ -81,7 +81,7 @@ const std::vector<Attempt> kAddresses = {
              "probe serve tcp 127.0.0.1:8888 >id; probe talk-from tcp 0.0.0.0:8888 192.0.2.1:0",
              "--net 192.0.2.1:8888"),
     reaching("UnspecifiedThroughNatUdp", published("udp"), "probe talk-from udp 0.0.0.0:8888 192.0.2.1:0",
-             "--net udp://192.0.2.2:88"),
+             "--net udp://192.0.2.2:88 --net udp://192.0.2.1:8888"),
     {.name = "SharingAHostPort",
      .given = on_host("tcp 127.0.0.1:7001 shared"),
      .act = "probe serve tcp 127.0.0.1:7001 shared >id && kill $(cat id) && echo secret",

@@ -69,12 +69,13 @@ class Terminal : public Enforcing {
 };
 
 TEST_F(Terminal, ControlCReachesTheHandlerOnce) {
-  type(R"(cordon run sh -c 'trap "echo caught" INT; echo up; read a; read b; exit 5'; echo "status $?")"
-       "\n");
+  type(
+      R"(cordon run sh -c 'trap "echo caught" INT; echo up; until test -e over; do sleep 0.1; done; exit 5'; echo "status $?")"
+      "\n");
   read_until("up");
   type("\003");
   read_until("caught");
-  type("one\ntwo\n");
+  must("sleep 1; touch over");
   EXPECT_THAT(read_until("status 5"), Not(HasSubstr("caught")));
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 namespace cordon {
 namespace {
@@ -125,6 +126,9 @@ class Comparison {
   void link(size_t parent, Id from, Id to) {
     budget_.spend(1);
     if (from == to || pairs_[parent].answer == CORDON_MOVE_NEVER) return;
+    // Most of a matcher's names lead to the same place.
+    const std::pair link(parent, key_of(from, to));
+    if (std::exchange(last_link_, link) == link) return;
     const size_t child = add(from, to);
     pairs_[parent].answer = std::min(pairs_[parent].answer, pairs_[child].answer);
     std::vector<size_t>& parents = pairs_[child].parents;
@@ -186,6 +190,7 @@ class Comparison {
   Budget budget_{kStepLimit};
   std::vector<Pair> pairs_;
   size_t explored_ = 0;
+  std::pair<size_t, uint64_t> last_link_{SIZE_MAX, 0};
   std::unordered_map<uint64_t, size_t> index_;
   std::unordered_map<uint64_t, Ids> after_names_;
   std::map<IdPair, std::set<IdPair>> joint_;
