@@ -88,7 +88,7 @@ Table Keeper::compile_for(Sandbox& sandbox) {
 SandboxPtr Keeper::start(const Caller& caller, StartRequest request, std::vector<Fd> descriptors) {
   if (descriptors.size() < 2) throw Error("the request names no process");
   if (request.folder.size() > PATH_MAX) throw Error("the working directory's path is too long");
-  const auto sandbox = std::make_shared<Sandbox>();
+  auto sandbox = std::make_shared<Sandbox>();
   sandbox->charges.push_back(sandbox_quota_.take(caller.uid, 1));
   const Process& launcher = sandbox->launcher.emplace(Process::from_pidfd(std::move(descriptors[0])));
   const Process child = Process::from_pidfd(std::move(descriptors[1]));

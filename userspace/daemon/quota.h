@@ -26,7 +26,8 @@ class Quota {
     held += amount;
     return {nullptr, [this, user, amount](void* /*nothing*/) {
               const std::lock_guard again(mutex_);
-              if ((held_[user] -= amount) == 0) held_.erase(user);
+              held_[user] -= amount;
+              if (held_[user] == 0) held_.erase(user);
             }};
   }
 
