@@ -59,10 +59,10 @@ GLOBAL int add_subvolume(struct subvolume_search* search) {
 GLOBAL int identify(struct disk_inode* key, __u64 dentry, __u64 inode) {
   if (!key) return false;
   unsigned long magic = FIELD(inode, inode, i_sb, s_magic);
-  if (magic != EXT4_SUPER_MAGIC && magic != XFS_SUPER_MAGIC && magic != BTRFS_SUPER_MAGIC &&
-      magic != F2FS_SUPER_MAGIC) {
-    return false;
-  }
+  // 9p passes on its server's generation, or 0. Uncached, it drops an inode right after each use.
+  bool lasts = magic == EXT4_SUPER_MAGIC || magic == XFS_SUPER_MAGIC || magic == BTRFS_SUPER_MAGIC ||
+               magic == F2FS_SUPER_MAGIC || (magic == V9FS_MAGIC && FIELD(inode, inode, i_generation));
+  if (!lasts) return false;
   __u32 device = FIELD(inode, inode, i_sb, s_dev);
   struct cordon_filesystem* filesystem = bpf_map_lookup_elem(&filesystems, &device);
   if (!filesystem) return false;
