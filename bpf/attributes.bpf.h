@@ -1,20 +1,18 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Hooks for the changes that need no writable descriptor.
+// Hooks for attributes, which are read and changed with no open for that.
 #pragma once
 
 #include <linux/fiemap.h>
 
 #include "files.bpf.h"
+#include "sigio.bpf.h"
 
 // Overlayfs repeats each change on its upper layer, with the mounter's credentials. io_uring borrows
 // credentials too, but nothing in a sandbox can hold this capability in the first user namespace.
 INLINE bool is_acting_for_overlay(void) {
   if (!has_borrowed_credentials()) return false;
   __u64 credentials = (__u64)FIELD(task_struct, bpf_get_current_task(), cred);
-  __u32 capabilities = 0;
-  bpf_probe_read_kernel(&capabilities, sizeof(capabilities),
-                        (void*)(credentials + OFFSET_OF(cred, cap_effective)));
-  return capabilities >> CAP_SYS_ADMIN & 1 && FIELD(cred, credentials, user_ns, level) == 0;
+  return holds_capability(credentials, CAP_SYS_ADMIN) && FIELD(cred, credentials, user_ns, level) == 0;
 }
 
 INLINE int change(struct dentry* dentry, struct inode* inode, enum cordon_op op, __u8 flags) {
@@ -50,6 +48,20 @@ int BPF_PROG(inode_setattr_idmap, void* idmap, struct dentry* dentry, struct iat
 SEC("lsm/inode_setxattr")
 int BPF_PROG(inode_setxattr, void* idmap, struct dentry* dentry) { return change_metadata(dentry); }
 
+// Programs keep data in user attributes. The others are metadata, which `ls -l` asks for.
+SEC("lsm/inode_getxattr")
+int BPF_PROG(inode_getxattr, struct dentry* dentry, const char* attribute) {
+  char name[sizeof("user.overlay.")] = {};
+  bool is_known = bpf_probe_read_kernel_str(name, sizeof(name), attribute) > 0;
+  if (is_known && !STARTS_WITH(name, "user.")) return 0;
+  struct request request = {.op = CORDON_OP_READ, .target = CORDON_TARGET_PATH, .flags = WANTS_READ};
+  if (!find_layers(&request) || is_acting_for_overlay()) return 0;
+  // An overlay mounted without root keeps its own notes there.
+  if (has_borrowed_credentials() && IS_NAMED(name, "user.overlay.")) return 0;
+  describe(&request, &request.subject, dentry);
+  return enforce(&request, judge_use);
+}
+
 SEC("lsm/inode_removexattr")
 int BPF_PROG(inode_removexattr, void* idmap, struct dentry* dentry) { return change_metadata(dentry); }
 
@@ -77,9 +89,11 @@ INLINE int control(struct file* file, unsigned int command) {
     // Where inode_file_setattr exists it judges these again, with the same result.
     return change(file->f_path.dentry, file->f_inode, CORDON_OP_ATTR, CHANGES_METADATA);
   }
-  // Typing into a terminal, or choosing who gets SIGIO, would reach processes outside.
-  bool reaches_out = command == TIOCSTI || command == TIOCLINUX || command == FIOSETOWN ||
-                     command == SIOCSPGRP || (command == FIOASYNC && S_ISCHR(mode));
+  if (command == FIOASYNC) return ask_for_signals(file);
+  // Typing into a terminal, changing its line discipline, or choosing who gets SIGIO reaches processes
+  // outside.
+  bool reaches_out = command == TIOCSTI || command == TIOCLINUX || command == TIOCSETD ||
+                     command == FIOSETOWN || command == SIOCSPGRP;
   if (!reaches_out) {
     if ((!S_ISREG(mode) && !S_ISDIR(mode)) || is_harmless_on_files(command)) return 0;
     if (has_no_path((__u64)BPF_CORE_READ(file, f_path.dentry))) return 0;

@@ -74,6 +74,9 @@ enum request_flag {
   SILENT = 1 << 6,      // refused, but no violation
 };
 
+// Where letter case may or may not be ignored, a layer judges twice, and must allow both readings.
+enum case_pass { ONLY_PASS, EXACT_PASS, FOLDED_PASS };
+
 struct request {
   struct object subject;
   union {
@@ -87,6 +90,7 @@ struct request {
   __u8 op;
   __u8 target;
   __u8 flags;
+  __u8 case_pass;
   __u8 layer_count;
   __u16 slot[CORDON_MAX_NESTING];  // outermost first
   __u8 level[CORDON_MAX_NESTING];
@@ -123,3 +127,18 @@ INLINE __u64 address_of(const void* pointer) {
 
 INLINE __u32 verdict_of(enum cordon_reason reason, __u32 rule) { return reason | rule << CORDON_RULE_SHIFT; }
 INLINE bool refuses(__u32 verdict) { return (verdict & CORDON_REASON_MASK) > CORDON_OWN_PROTECTED; }
+
+// Of two verdicts, the one that holds when auditing, else the one that refuses, else the one to report.
+INLINE int graver(int first, int second) {
+  if ((second & CORDON_REASON_MASK) >= CORDON_FIRST_FIXED_REASON) return second;
+  return refuses(first) || !second ? first : second;
+}
+
+INLINE bool starts_with(const char* text, const char* expected, __u32 size) {
+  for (__u32 position = 0; position < size; position++) {
+    if (text[position] != expected[position]) return false;
+  }
+  return true;
+}
+#define STARTS_WITH(text, literal) starts_with(text, literal, sizeof(literal) - 1)
+#define IS_NAMED(text, literal) starts_with(text, literal, sizeof(literal))

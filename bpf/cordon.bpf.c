@@ -6,9 +6,11 @@
 #include "ipc.bpf.h"
 #include "loopback.bpf.h"
 #include "mounts.bpf.h"
+#include "namespaces.bpf.h"
 #include "network.bpf.h"
 #include "packets.bpf.h"
 #include "process.bpf.h"
+#include "sigio.bpf.h"
 #include "unix.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ownership.h"
+#include "tasks.h"
 #include "walk.h"
 
 INLINE unsigned long magic_of(__u64 dentry) { return FIELD(dentry, dentry, d_sb, s_magic); }
@@ -94,6 +95,13 @@ INLINE __u64 process_of(__u64 dentry) {
   return inode ? (__u64)FIELD(proc_inode, inode - OFFSET_OF(proc_inode, vfs_inode), pid) : 0;
 }
 
+// This entry holds the priority of a whole session.
+INLINE bool is_autogroup(__u64 dentry) {
+  char name[sizeof("autogroup") + 1] = {};
+  bpf_probe_read_kernel_str(name, sizeof(name), FIELD(dentry, dentry, d_name.name));
+  return IS_NAMED(name, "autogroup");
+}
+
 enum { NEEDS_POLICY = -1 };
 
 // Processes, terminals and descriptors are judged by whose they are, before any rule.
@@ -102,11 +110,14 @@ GLOBAL int judge_belonging(struct request* request, __u32 index) {
   struct object* object = &request->subject;
   __u64 process = process_of(object->address);
   if (process) {
-    __u64 link = (__u64)FIELD(pid, process, tasks[0].first);
+    __u64 task = first_task(process, PIDTYPE_PID);
     // Nothing can be read from a process that has gone.
-    if (!link) return CORDON_ALLOWED;
-    __u64 cgroup = task_cgroup((void*)(link - OFFSET_OF(task_struct, pid_links)));
-    if (layer_contains(request, index, cgroup)) return CORDON_ALLOWED;
+    if (!task) return CORDON_ALLOWED;
+    bool sets_session_priority = request->flags & WANTS_WRITE && is_autogroup(object->address);
+    if (layer_contains(request, index, task_cgroup((void*)task)) && !sets_session_priority) {
+      remember_namespace_of(task);
+      return CORDON_ALLOWED;
+    }
     request->op = request->flags & WANTS_WRITE ? CORDON_OP_STEER : CORDON_OP_INSPECT;
     return CORDON_OUTSIDE;
   }
@@ -176,12 +187,6 @@ GLOBAL int folder_move(__u32 table, __u32 from_class, __u32 to_class) {
   struct cordon_span moves = ((struct cordon_table*)table_at(segment, table, 0))->moves;
   if (from_class >= moves.count || to_class >= moves.count) return CORDON_MOVE_NEVER;
   return *(int*)table_at(segment, table, moves.offset + from_class * moves.count + to_class);
-}
-
-// Of two verdicts, the one that holds when auditing, else the one that refuses, else the one to report.
-INLINE int graver(int first, int second) {
-  if ((second & CORDON_REASON_MASK) >= CORDON_FIRST_FIXED_REASON) return second;
-  return refuses(first) || !second ? first : second;
 }
 
 GLOBAL int may_arrive(struct request* request, __u32 index, struct move* move) {

@@ -5,7 +5,7 @@
 #include <linux/types.h>
 
 enum {
-  CORDON_LAYOUT_VERSION = 1,
+  CORDON_LAYOUT_VERSION = 2,
   CORDON_MAX_SANDBOXES = 4096,
   CORDON_MAX_NESTING = 6,
   CORDON_MAX_CGROUP_LEVELS = 32,
@@ -130,6 +130,7 @@ struct cordon_layer {
   __u32 table_words;
   __u32 owner;  // the tag shared by sandboxes of one user in one folder; its top bit is clear
   __u32 audit;
+  __u64 job;  // the launcher's process group, in which the command starts
   __u64 happened;
   __u64 lost;
   __u64 bytes_sent;
@@ -150,10 +151,13 @@ struct cordon_inode_mark {
   __u32 token[2];  // set by cordond on inherited descriptors
 };
 
+// Whether a whole filesystem ignores letter case. Behind FUSE or a network, only the server knows.
+enum cordon_case { CORDON_CASE_KEPT, CORDON_CASE_IGNORED, CORDON_CASE_UNKNOWN };
+
 // Dropped at unmount: the serial tells a filesystem from a later one with the same device number.
 struct cordon_filesystem {
   __u32 serial;
-  __u32 ignores_case;
+  __u32 letter_case;
   __u32 charged_slot;
   struct cordon_lineage mounter;
 };
@@ -188,6 +192,7 @@ enum cordon_op {
   CORDON_OP_CGROUP,
   CORDON_OP_BPF,
   CORDON_OP_PERF,
+  CORDON_OP_NAMESPACE,
   CORDON_OP_COUNT,
 };
 
@@ -234,7 +239,7 @@ struct cordon_event {
   __u32 uid;
   __u32 device;
   __u32 exe_device;
-  __u32 number;  // the other process, the ioctl, the IPC id or the socket family
+  __u32 number;  // the other process, the ioctl, the IPC id, the namespace or the socket family
   __u32 detail;  // the signal, or the socket's type << 16 | protocol
   struct cordon_endpoint endpoint;
   __u16 length[CORDON_TEXT_COUNT];
@@ -246,5 +251,5 @@ struct cordon_event {
 
 #ifdef __cplusplus
 static_assert(sizeof(cordon_table) == 52 && sizeof(cordon_state) == 32 && sizeof(cordon_address_rule) == 44);
-static_assert(sizeof(cordon_layer) == 80 && sizeof(cordon_inode_mark) == 32 && sizeof(cordon_event) == 88);
+static_assert(sizeof(cordon_layer) == 88 && sizeof(cordon_inode_mark) == 32 && sizeof(cordon_event) == 88);
 #endif

@@ -4,14 +4,6 @@
 
 #include "report.h"
 
-INLINE bool is_named(const char* text, const char* expected, __u32 size) {
-  for (__u32 position = 0; position < size; position++) {
-    if (text[position] != expected[position]) return false;
-  }
-  return true;
-}
-#define IS_NAMED(text, literal) is_named(text, literal, sizeof(literal))
-
 // An overlay or a FUSE server would change and show files with no hook to judge it.
 SEC("lsm/sb_mount")
 int BPF_PROG(sb_mount, const char* device, const struct path* path, const char* type, unsigned long flags) {

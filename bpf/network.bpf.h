@@ -92,10 +92,6 @@ int BPF_PROG(socket_sendmsg, struct socket* socket, struct msghdr* message) {
   return aim(sock, BPF_CORE_READ(message, msg_name), false);
 }
 
-GLOBAL int judge_membership(struct request* request, __u32 index) {
-  return request && layer_contains(request, index, request->cgroup) ? CORDON_ALLOWED : CORDON_OUTSIDE;
-}
-
 // The ingress program guards only sockets made inside, so no other may start to listen.
 SEC("lsm/socket_listen")
 int BPF_PROG(socket_listen, struct socket* socket) {
@@ -107,4 +103,28 @@ int BPF_PROG(socket_listen, struct socket* socket) {
   request.endpoint.port = BPF_CORE_READ(sock, __sk_common.skc_num);
   request.cgroup = socket_cgroup(sock);
   return enforce(&request, judge_membership);
+}
+
+INLINE int judge_report(struct request* request, __u32 index) {
+  return ask_rules(request, &request->endpoint, false);
+}
+
+// The kernel announces a joined group to the local network, so its address could carry a message.
+SEC("lsm/socket_setsockopt")
+int BPF_PROG(socket_setsockopt, struct socket* socket, int level, int option) {
+  if (level != IPPROTO_IP && level != IPPROTO_IPV6) return 0;
+  bool joins = option == MCAST_JOIN_GROUP || option == MCAST_JOIN_SOURCE_GROUP ||
+               (level == IPPROTO_IP ? option == IP_ADD_MEMBERSHIP || option == IP_ADD_SOURCE_MEMBERSHIP
+                                    : option == IPV6_ADD_MEMBERSHIP);
+  struct request request = {.op = CORDON_OP_CONNECT, .target = CORDON_TARGET_ENDPOINT};
+  if (!joins || !is_users_inet_socket(BPF_CORE_READ(socket, sk)) || !find_layers(&request)) return 0;
+  // The announcements go to 224.0.0.22 and ff02::16.
+  request.endpoint.protocol = CORDON_ICMP;
+  if (level == IPPROTO_IP) {
+    set_ipv4(&request.endpoint, CORDON_NETWORK_ORDER(0xe0000016U));
+  } else {
+    request.endpoint.address[0] = CORDON_NETWORK_ORDER(0xff020000U);
+    request.endpoint.address[3] = CORDON_NETWORK_ORDER(0x16U);
+  }
+  return enforce(&request, judge_report);
 }

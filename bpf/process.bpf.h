@@ -2,13 +2,13 @@
 // Hooks that keep a sandbox in its cgroup and away from other processes.
 #pragma once
 
-#include "network.bpf.h"
+#include "report.h"
+#include "tasks.h"
 
-INLINE int touch(struct task_struct* task, enum cordon_op op, __u32 detail, __u8 flags) {
-  struct request request = {.op = op, .detail = detail, .flags = flags};
+INLINE int touch(struct task_struct* task, enum cordon_op op, __u32 detail) {
+  struct request request = {.op = op, .detail = detail};
   if (!find_layers(&request)) return 0;
-  request.cgroup = task_cgroup(task);
-  request.number = BPF_CORE_READ(task, tgid);
+  aim_at_task(&request, address_of(task));
   return enforce(&request, judge_membership);
 }
 
@@ -16,44 +16,62 @@ SEC("lsm/task_kill")
 int BPF_PROG(task_kill, struct task_struct* task, void* info, int signal, const struct cred* sender) {
   // With a sender given, a driver is delivering for some other task.
   if (address_of(sender)) return 0;
-  return touch(task, signal ? CORDON_OP_SIGNAL : CORDON_OP_INSPECT, signal, 0);
+  return touch(task, signal ? CORDON_OP_SIGNAL : CORDON_OP_INSPECT, signal);
 }
 
 // Also guards /proc/PID/{environ,fd,root}, process_vm_readv and pidfd_getfd.
 SEC("lsm/ptrace_access_check")
 int BPF_PROG(ptrace_access_check, struct task_struct* task, unsigned int mode) {
-  return touch(task, mode & PTRACE_MODE_ATTACH ? CORDON_OP_PTRACE : CORDON_OP_INSPECT, 0,
-               mode & PTRACE_MODE_NOAUDIT ? SILENT : 0);
+  struct request request = {.op = mode & PTRACE_MODE_ATTACH ? CORDON_OP_PTRACE : CORDON_OP_INSPECT,
+                            .flags = mode & PTRACE_MODE_NOAUDIT ? SILENT : 0};
+  if (!find_layers(&request)) return 0;
+  __u64 target = address_of(task);
+  aim_at_task(&request, target);
+  int result = enforce(&request, judge_membership);
+  if (!result) remember_namespace_of(target);
+  return result;
 }
 
-#define STEERING_HOOK(hook)                                        \
-  SEC("lsm/" #hook) int BPF_PROG(hook, struct task_struct* task) { \
-    return touch(task, CORDON_OP_STEER, 0, 0);                     \
-  }
+// This would make a tracer of a parent that never asked.
+SEC("lsm/ptrace_traceme")
+int BPF_PROG(ptrace_traceme, struct task_struct* parent) { return touch(parent, CORDON_OP_PTRACE, 0); }
+
+#define STEERING_HOOK(hook) \
+  SEC("lsm/" #hook) int BPF_PROG(hook, struct task_struct* task) { return touch(task, CORDON_OP_STEER, 0); }
 
 STEERING_HOOK(task_setrlimit)
 STEERING_HOOK(task_setnice)
 STEERING_HOOK(task_setioprio)
 STEERING_HOOK(task_setscheduler)
 
-// The caller's process id as it knows it.
-INLINE int own_process_id(void) {
-  __u64 pid = (__u64)FIELD(task_struct, bpf_get_current_task(), group_leader, thread_pid);
-  __u64 number =
-      pid + OFFSET_OF(pid, numbers) + (__u64)FIELD(pid, pid, level) * bpf_core_type_size(struct upid);
-  return FIELD(upid, number, nr);
+// This hook gets no task, only its credentials. task_setrlimit judges changes.
+SEC("lsm/task_prlimit")
+int BPF_PROG(task_prlimit, const struct cred* own, const struct cred* other, unsigned int flags) {
+  struct request request = {.op = CORDON_OP_INSPECT};
+  if (flags & LSM_PRLIMIT_WRITE || !find_layers(&request)) return 0;
+  __u64 task = first_task(find_pid(own_pid_level(), prlimit_process()), PIDTYPE_PID);
+  if ((__u64)FIELD(task_struct, task, real_cred) == address_of(other)) aim_at_task(&request, task);
+  return enforce(&request, judge_membership);
 }
 
-// SIGIO is sent from an interrupt, where the sender is unknown. So a process may name only itself as a
-// descriptor's owner, and may not ask a terminal, which signals its whole foreground group.
-SEC("lsm/file_fcntl")
-int BPF_PROG(file_fcntl, struct file* file, unsigned int command, unsigned long argument) {
-  bool names_another =
-      command == F_SETOWN_EX || (command == F_SETOWN && (int)argument && (int)argument != own_process_id());
-  bool asks_terminal = command == F_SETFL && argument & FASYNC && S_ISCHR(file->f_inode->i_mode);
-  if (!names_another && !asks_terminal) return 0;
-  struct request request = {.op = CORDON_OP_SIGNAL, .number = command == F_SETOWN ? argument : 0};
-  return refuse(&request);
+// `detail` is the group's number. A shell that exits goes back to the group in which it started.
+GLOBAL int judge_group(struct request* request, __u32 index) {
+  if (!request) return CORDON_UNDECIDED;
+  struct cordon_layer* layer = layer_at(request, index);
+  if (layer && request->detail && layer->job == request->detail) return CORDON_ALLOWED;
+  return judge_membership(request, index);
+}
+
+// When one member of a background group touches the terminal, the kernel stops them all.
+SEC("lsm/task_setpgid")
+int BPF_PROG(task_setpgid, struct task_struct* task, int number) {
+  struct request request = {.op = CORDON_OP_STEER};
+  if (!find_layers(&request)) return 0;
+  __u64 group = find_pid(own_pid_level(), number);
+  if (group && group == (__u64)BPF_CORE_READ(task, thread_pid)) return 0;
+  aim_at_task(&request, first_task(group, PIDTYPE_PGID));
+  request.detail = number_at(group, 0);
+  return enforce(&request, judge_group);
 }
 
 // CLONE_INTO_CGROUP opens no cgroup.procs.

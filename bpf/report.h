@@ -3,6 +3,7 @@
 #pragma once
 
 #include "layers.h"
+#include "system_call.h"
 
 enum {
   DRAFT_COUNT = 32,
@@ -74,19 +75,6 @@ static long copy_argument(__u32 index, struct draft** context) {
   if (copied == 0) copied = 1;
   if (copied == ARGUMENT_BYTES) draft->event.truncated |= 1 << CORDON_TEXT_ARGV;
   return !keep_copied(draft, copied);
-}
-
-INLINE __u64 exec_arguments(void) {
-  struct pt_regs* registers = (struct pt_regs*)bpf_task_pt_regs(bpf_get_current_task_btf());
-#if defined(__TARGET_ARCH_x86)
-  enum { EXECVE = 59, EXECVEAT = 322 };
-  if (registers->orig_ax == EXECVE) return registers->si;
-  return registers->orig_ax == EXECVEAT ? BPF_CORE_READ(registers, dx) : 0;
-#else
-  enum { EXECVE = 221, EXECVEAT = 281 };
-  if (registers->syscallno == EXECVE) return registers->regs[1];
-  return registers->syscallno == EXECVEAT ? BPF_CORE_READ(registers, regs[2]) : 0;
-#endif
 }
 
 GLOBAL int draft_process(struct draft* draft) {
@@ -214,6 +202,7 @@ GLOBAL int conclude(struct request* request, __u32 tally) {
 
 GLOBAL int select_layer(struct request* request, __u32 index) {
   if (!request || index >= request->layer_count) return false;
+  request->case_pass = ONLY_PASS;
   struct cordon_layer* layer = layer_at(request, index);
   request->table = layer ? *(volatile __u32*)&layer->table : ~0U;
   return true;
@@ -223,7 +212,12 @@ GLOBAL int select_layer(struct request* request, __u32 index) {
 INLINE int enforce(struct request* request, int (*judge)(struct request*, __u32)) {
   __u32 tally = 0;
   for (__u32 index = 0; index < CORDON_MAX_NESTING && select_layer(request, index); index++) {
-    tally = record(request, index, judge(request, index), tally);
+    int verdict = judge(request, index);
+    if (request->case_pass == EXACT_PASS) {
+      request->case_pass = FOLDED_PASS;
+      verdict = graver(verdict, judge(request, index));
+    }
+    tally = record(request, index, verdict, tally);
   }
   if (!tally) return 0;
   // The verifier wants to see constants here.
@@ -234,6 +228,11 @@ INLINE int enforce(struct request* request, int (*judge)(struct request*, __u32)
 }
 
 INLINE int judge_unsupported(struct request* request, __u32 index) { return CORDON_UNSUPPORTED; }
+
+// `cgroup` is the other party's.
+GLOBAL int judge_membership(struct request* request, __u32 index) {
+  return request && layer_contains(request, index, request->cgroup) ? CORDON_ALLOWED : CORDON_OUTSIDE;
+}
 
 // For an operation that no policy can allow.
 INLINE int refuse(struct request* request) {

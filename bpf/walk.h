@@ -14,7 +14,7 @@ enum {
   WALK_TRIES = 256,
   // Twice what the deepest path needs. Rename hooks run under a lock that other processes wait for.
   MAX_CLIMBS = CORDON_MAX_PATH_DEPTH * CORDON_MAX_PATH_DEPTH / WINDOW,
-  IGNORES_CASE = 1 << 30,
+  CASE_UNIT = 1 << 29,
   RENAME_WAIT_ROUNDS = 1 << 22,
 };
 
@@ -34,7 +34,7 @@ struct walk {
   __u16 length;
   __u8 chunk[CHUNK];
   __u8 folds;
-  __u8 always_folds;
+  __u8 letter_case;
 };
 
 INLINE __u32 cell_value(__u32* segment, __u32 cells, __u32 node, __u32 symbol) {
@@ -141,7 +141,8 @@ GLOBAL int fill_window(struct walk* walk, __u32 height) {
 }
 
 INLINE void aim_at_name(struct walk* walk, __u64 dentry) {
-  walk->folds = walk->always_folds || FIELD(dentry, dentry, d_parent, d_inode, i_flags) & S_CASEFOLD;
+  walk->folds =
+      walk->letter_case != CORDON_CASE_KEPT || FIELD(dentry, dentry, d_parent, d_inode, i_flags) & S_CASEFOLD;
   walk->length = FIELD(dentry, dentry, d_name.len);
   walk->cursor = (__u64)FIELD(dentry, dentry, d_name.name);
 }
@@ -168,7 +169,7 @@ static long descend(__u32 round, struct walk** context) {
   if (round && round % WINDOW == 0 && (__u32)fill_window(walk, depth) != depth) walk->state = 0;
   walk->depth = depth - 1;
   aim_at_name(walk, walk->window[(depth - 1) % WINDOW]);
-  if (walk->always_folds && may_be_an_alias(walk)) walk->state = 0;
+  if (walk->letter_case == CORDON_CASE_IGNORED && may_be_an_alias(walk)) walk->state = 0;
   step_by_name(walk);
   return !walk->state;
 }
@@ -216,7 +217,7 @@ GLOBAL int narrow(struct search* search, __u32 table) {
   return -1;
 }
 
-// The state of a filesystem's root, perhaps with IGNORES_CASE, or 0 if the layer cannot place it.
+// The state of a filesystem's root, plus CASE_UNIT times its enum cordon_case. 0 if it cannot be placed.
 GLOBAL int root_state(struct request* request, __u32 index, __u64 superblock) {
   if (!request) return 0;
   __u32* segment = segment_of(request->table);
@@ -234,7 +235,7 @@ GLOBAL int root_state(struct request* request, __u32 index, __u64 superblock) {
     search.serial = filesystem->serial;
     for (int round = 0; round < 16; round++) {
       int state = narrow(&search, request->table);
-      if (state > 0) return state | (filesystem->ignores_case ? IGNORES_CASE : 0);
+      if (state > 0) return state + (int)filesystem->letter_case * CASE_UNIT;
       if (state == 0) break;
     }
   }
@@ -252,9 +253,13 @@ GLOBAL int locate(struct request* request, __u32 index, __u64 dentry) {
   if (!request) return -CORDON_UNDECIDED;
   __u32 start = root_state(request, index, (__u64)FIELD(dentry, dentry, d_sb));
   if (!start) return -CORDON_UNPLACED;
-  struct walk walk = {.table = request->table, .leaf = dentry, .always_folds = start / IGNORES_CASE};
+  struct walk walk = {.table = request->table, .leaf = dentry, .letter_case = start / CASE_UNIT};
+  if (walk.letter_case == CORDON_CASE_UNKNOWN && request->case_pass != FOLDED_PASS) {
+    request->case_pass = EXACT_PASS;
+    walk.letter_case = CORDON_CASE_KEPT;
+  }
   for (int round = 0; round < WALK_TRIES; round++) {
-    if (walk_once(&walk, start % IGNORES_CASE)) return walk.state ? (int)walk.state : -CORDON_UNDECIDED;
+    if (walk_once(&walk, start % CASE_UNIT)) return walk.state ? (int)walk.state : -CORDON_UNDECIDED;
   }
   return -CORDON_UNDECIDED;
 }

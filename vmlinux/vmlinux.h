@@ -7,6 +7,8 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
+enum pid_type { PIDTYPE_PID, PIDTYPE_TGID, PIDTYPE_PGID };
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct hlist_node {
@@ -62,6 +64,17 @@ struct file {
   unsigned int f_flags;
   unsigned int f_mode;
 };
+struct fown_struct {
+  struct pid* pid;
+  enum pid_type pid_type;
+};
+// Until Linux 6.11, and since.
+struct file___holding_owner {
+  struct fown_struct f_owner;
+};
+struct file___pointing_at_owner {
+  struct fown_struct* f_owner;
+};
 struct iattr {
   unsigned int ia_valid;
 };
@@ -84,8 +97,22 @@ struct cgroup {
 struct css_set {
   struct cgroup* dfl_cgrp;
 };
+struct xa_node {
+  unsigned char shift;
+  void* slots[64];
+};
+struct xarray {
+  void* xa_head;
+};
+struct idr {
+  struct xarray idr_rt;
+};
+struct pid_namespace {
+  struct idr idr;
+};
 struct upid {
   int nr;
+  struct pid_namespace* ns;
 };
 struct pid {
   unsigned int level;
@@ -98,8 +125,17 @@ typedef struct {
 typedef struct {
   __u64 val;
 } kernel_cap_t;
+struct ns_common {
+  unsigned int inum;
+};
+struct uid_gid_map {
+  __u32 nr_extents;
+};
 struct user_namespace {
+  struct uid_gid_map uid_map;
+  struct user_namespace* parent;
   int level;
+  struct ns_common ns;
 };
 struct cred {
   kuid_t uid;
@@ -162,13 +198,16 @@ struct unix_sock {
 
 #if defined(__TARGET_ARCH_x86)
 struct pt_regs {
+  unsigned long bx;
   unsigned long dx;
+  unsigned long di;
   unsigned long si;
   unsigned long orig_ax;
 };
 #elif defined(__TARGET_ARCH_arm64)
 struct pt_regs {
   __u64 regs[31];
+  __u64 orig_x0;
   __s32 syscallno;
 };
 #endif

@@ -80,8 +80,7 @@ Answer Explainer::refusal(const std::string& path, const cordon_state& state, ui
   return {.rule = policy_.blamed(rule, path), .reason = rule != 0 ? CORDON_DENIED : CORDON_NO_GRANT};
 }
 
-Answer Explainer::ask_read(const std::string& path) const {
-  const cordon_state state = state_of(path);
+Answer Explainer::ask_read(const std::string& path, const cordon_state& state) const {
   const mode_t mode = mode_of(path);
   if ((state.access & (CORDON_READ | CORDON_READ_OWN)) == 0) return refusal(path, state, state.read_rule);
   if (is_device(mode) && (state.access & CORDON_READ_DEVICE) == 0) return {.reason = CORDON_UNNAMED_DEVICE};
@@ -91,8 +90,7 @@ Answer Explainer::ask_read(const std::string& path) const {
   return S_ISDIR(mode) ? Answer{true, scratch} : Answer{false, scratch, CORDON_NOT_OWN, true};
 }
 
-Answer Explainer::ask_write(const std::string& path) const {
-  const cordon_state state = state_of(path);
+Answer Explainer::ask_write(const std::string& path, const cordon_state& state) const {
   const mode_t mode = mode_of(path);
   if (has_type(mounts_.mount_of(path), {"cgroup", "cgroup2", "bpf", "proc", "sysfs", "securityfs", "debugfs",
                                         "tracefs", "binfmt_misc", "configfs", "efivarfs", "selinuxfs"})) {
@@ -118,9 +116,8 @@ Answer Explainer::ask_connect(const std::string& target) const {
   return {false, policy_.numbered(rule->rule), CORDON_DENIED, may_be_own};
 }
 
-Answer Explainer::ask_unix(const std::string& target) const {
+Answer Explainer::ask_unix(const std::string& target, const cordon_state& state) const {
   const bool is_abstract = target.starts_with('@');
-  const cordon_state state = is_abstract ? table_.state_of_abstract(target.substr(1)) : state_of(target);
   if ((state.access & CORDON_CONNECT) == 0) return {.reason = CORDON_NO_GRANT, .ownership_decides = true};
   if (!is_abstract) return {true, closest_rule(target, {RuleKind::kUnixConnect})};
   const auto rule = std::ranges::find_if(policy_.rules, [&](const Rule& candidate) {
@@ -132,12 +129,25 @@ Answer Explainer::ask_unix(const std::string& target) const {
 
 Answer Explainer::ask(Question question, const std::string& target) const {
   if (question == Question::kConnect) return ask_connect(target);
-  if (question == Question::kUnix) return ask_unix(target);
+  if (question == Question::kUnix && target.starts_with('@')) {
+    return ask_unix(target, table_.state_of_abstract(target.substr(1)));
+  }
+  const Answer as_written = ask_path(question, target, state_of(target));
+  const Mount* mount = mounts_.mount_of(target);
+  if (mount == nullptr || !mount->may_ignore_case()) return as_written;
+  const Answer folded = ask_path(question, target, table_.state_of(*mounts_.locate(target), true));
+  const auto strictness = [](const Answer& answer) {
+    return answer.allowed ? 0 : (answer.ownership_decides ? 1 : 2);
+  };
+  return strictness(folded) > strictness(as_written) ? folded : as_written;
+}
+
+Answer Explainer::ask_path(Question question, const std::string& target, const cordon_state& state) const {
+  if (question == Question::kUnix) return ask_unix(target, state);
   const Mount* mount = mounts_.mount_of(target);
   if (is_process_entry(mount, target)) return {.reason = CORDON_OUTSIDE, .ownership_decides = true};
-  Answer answer = question == Question::kWrite ? ask_write(target) : ask_read(target);
+  Answer answer = question == Question::kWrite ? ask_write(target, state) : ask_read(target, state);
   if (!answer.allowed && has_type(mount, {"devpts"})) answer.ownership_decides = true;
-  const cordon_state state = state_of(target);
   if (question == Question::kExec && (answer.allowed || answer.ownership_decides) &&
       (state.access & CORDON_NO_EXEC) != 0) {
     return refusal(target, state, state.exec_rule);

@@ -27,10 +27,12 @@ class Explainer {
   [[nodiscard]] cordon_state state_of(const std::string& path) const;
 
  private:
-  [[nodiscard]] Answer ask_read(const std::string& path) const;
-  [[nodiscard]] Answer ask_write(const std::string& path) const;
+  [[nodiscard]] Answer ask_path(Question question, const std::string& target,
+                                const cordon_state& state) const;
+  [[nodiscard]] Answer ask_read(const std::string& path, const cordon_state& state) const;
+  [[nodiscard]] Answer ask_write(const std::string& path, const cordon_state& state) const;
   [[nodiscard]] Answer ask_connect(const std::string& target) const;
-  [[nodiscard]] Answer ask_unix(const std::string& target) const;
+  [[nodiscard]] Answer ask_unix(const std::string& target, const cordon_state& state) const;
   [[nodiscard]] Answer refusal(const std::string& path, const cordon_state& state, uint16_t rule) const;
   [[nodiscard]] const Rule* closest_rule(const std::string& path,
                                          std::initializer_list<RuleKind> kinds) const;

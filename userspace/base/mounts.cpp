@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <set>
 
 #include "base/error.h"
 #include "base/io.h"
@@ -27,6 +28,13 @@ bool ignores_case(libmnt_fs* entry) {
 }
 
 }  // namespace
+
+bool Mount::may_ignore_case() const {
+  static const std::set<std::string_view> known = {
+      "ext2",  "ext3",  "ext4",   "btrfs",    "xfs",    "f2fs", "bcachefs", "squashfs", "erofs",  "overlay",
+      "tmpfs", "ramfs", "rootfs", "devtmpfs", "devpts", "proc", "sysfs",    "cgroup",   "cgroup2"};
+  return !ignores_case && !known.contains(type);
+}
 
 MountTable MountTable::parse(const std::string& mountinfo) {
   constexpr unsigned kMinorBits = 20;

@@ -14,6 +14,8 @@ struct Mount {
   std::string type;
   bool ignores_case = false;  // as a whole; on ext4 and the like, each folder chooses
 
+  // A FUSE or network server, or one of the rarer disk formats, can ignore case with no sign of it here.
+  [[nodiscard]] bool may_ignore_case() const;
   bool operator==(const Mount&) const = default;
 };
 

@@ -48,6 +48,8 @@ std::string Process::read_entry(const std::string& name) const {
 
 pid_t Process::parent() const { return std::stoi(field(read_entry("status"), "PPid:")); }
 
+uint64_t Process::group() const { return std::stoull(field(read_entry("status"), "NSpgid:")); }
+
 bool Process::is_bound_to(uid_t uid) const {
   const std::string status = read_entry("status");
   return field(status, "NoNewPrivs:") == "\t1" && field(status, "Threads:") == "\t1" &&
@@ -61,6 +63,15 @@ uint64_t Process::start_time() const {
 }
 
 std::string Process::cgroup() const { return field(read_entry("cgroup"), "0::"); }
+
+std::optional<std::string> find_on_path(const std::string& name, int mode) {
+  const char* folders = std::getenv("PATH");
+  for (const std::string& folder : split(folders != nullptr ? folders : "/bin:/usr/bin", ':')) {
+    std::string path = fmt::format("{}/{}", folder, name);
+    if (access(path.c_str(), mode) == 0) return path;
+  }
+  return std::nullopt;
+}
 
 std::vector<char*> c_strings(std::span<const std::string> words) {
   std::vector<char*> pointers;

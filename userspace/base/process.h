@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,6 +26,7 @@ class Process {
 
   [[nodiscard]] Fd open_entry(const std::string& name) const;
   [[nodiscard]] pid_t parent() const;
+  [[nodiscard]] uint64_t group() const;
   // One thread, with this user's id alone, and with no way to gain privilege.
   [[nodiscard]] bool is_bound_to(uid_t uid) const;
   // With the number, this names a process for the whole boot.
@@ -39,6 +41,9 @@ class Process {
   pid_t pid_;
   Fd pidfd_;
 };
+
+// The first file of this name in PATH that passes access() with `mode`.
+std::optional<std::string> find_on_path(const std::string& name, int mode);
 
 // The array that exec wants. It points into `words`.
 std::vector<char*> c_strings(std::span<const std::string> words);

@@ -16,9 +16,20 @@ int tail_command(const std::string& name, bool json) {
              name.empty() ? (geteuid() == 0 ? "all sandboxes" : "your sandboxes") : printable(name));
   const bool colour = wants_colour(STDOUT_FILENO);
   for (;;) {
-    const auto event = std::get<Event>(receive_reply(channel));
-    if (json || !event.quiet)
-      write_all(STDOUT_FILENO, json ? json_line(event) : tail_line(event, colour), "standard output");
+    while (const std::optional<Message> message = channel.receive(kForever)) {
+      const auto& event = std::get<Event>(*message);
+      if (json || !event.quiet) {
+        write_all(STDOUT_FILENO, json ? json_line(event) : tail_line(event, colour), "standard output");
+      }
+    }
+    fmt::print(stderr,
+               "cordon: cordond has stopped; policies still hold, but events are missed until it is back\n");
+    channel = await_daemon(kForever).value();
+    channel.send(TailRequest{name});
+    if (const std::optional<Message> reply = channel.receive(kForever)) {
+      if (const auto* failure = std::get_if<Failure>(&*reply)) throw Error(failure->what, failure->mend);
+      fmt::print(stderr, "cordon: watching again\n");
+    }
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "automaton/explain.h"
 #include "base/paths.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "client/connection.h"
@@ -30,19 +31,12 @@ std::vector<Description::Layer> layers_to_ask(const PolicyChoice& choice, const 
   return layers;
 }
 
-std::string find_on_path(const std::string& name) {
-  const char* path = std::getenv("PATH");
-  for (const std::string& folder : split(path != nullptr ? path : "", ':')) {
-    if (access(join_path(folder, name).c_str(), X_OK) == 0) return join_path(folder, name);
-  }
-  return name;
-}
-
 std::string resolve_target(Question question, std::string target) {
   if (question == Question::kConnect || (question == Question::kUnix && target.starts_with('@')))
     return target;
   const Context context = Context::of_this_process();
-  if (question == Question::kExec && target.find('/') == std::string::npos) target = find_on_path(target);
+  if (question == Question::kExec && target.find('/') == std::string::npos)
+    target = find_on_path(target, X_OK).value_or(target);
   if (target == "~" || target.starts_with("~/")) target = context.homes.front() + target.substr(1);
   return resolve_links(target.starts_with('/') ? target : join_path(context.folder, target)).back();
 }

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "base/paths.h"
 #include "base/process.h"
-#include "base/text.h"
+#include "client/detours.h"
 #include "policy/environment.h"
 #include "policy/glob.h"
 
@@ -12,14 +13,6 @@ namespace {
 
 constexpr int kExitCannotRun = 126;
 constexpr int kExitNotFound = 127;
-
-// execvp also answers EACCES when a folder in PATH merely cannot be searched.
-bool is_on_path(const std::string& name) {
-  const char* path = std::getenv("PATH");
-  return std::ranges::any_of(
-      split(path != nullptr ? path : "/bin:/usr/bin", ':'),
-      [&name](const std::string& folder) { return access((folder + "/" + name).c_str(), F_OK) == 0; });
-}
 
 }  // namespace
 
@@ -33,6 +26,8 @@ CommandEnvironment prepare_environment(const Policy& policy, const Context& cont
         return rule.kind == RuleKind::kWrite && rule.pattern == pattern;
       })) {
     environment.variables["TMPDIR"] = environment.tmpdir;
+    add_detours(environment.variables, policy, resolve_links(context.homes.front()).back(),
+                environment.tmpdir);
   } else {
     environment.tmpdir.clear();
   }
@@ -45,7 +40,8 @@ int exec_command(const std::vector<std::string>& command, const Environment& var
   execvpe(command[0].c_str(), c_strings(command).data(), c_strings(entries).data());
   const Error error = system_error("run", command[0]);
   const bool is_missing = errno == ENOENT || errno == ENOTDIR;
-  if (command[0].find('/') == std::string::npos && !is_on_path(command[0])) {
+  // execvp also answers EACCES when a folder in PATH merely cannot be searched.
+  if (command[0].find('/') == std::string::npos && !find_on_path(command[0], F_OK)) {
     print_error("cordon", Error(command[0] + ": command not found"));
     return kExitNotFound;
   }

@@ -41,16 +41,15 @@ Process ConfinedProcess::fork_child(const std::vector<int>& inherited, const std
   const pid_t child = checked(fork(), "fork");
   if (child == 0) {
     ours.reset();
-    channel_.reset();
     _exit(run_child(theirs.get(), inherited, body));
   }
   gate_ = std::move(ours);
   return Process::open(child);
 }
 
-ConfinedProcess::ConfinedProcess(Channel channel, const StartRequest& request,
-                                 const std::vector<int>& inherited, const std::function<int()>& body)
-    : channel_(std::move(channel)), child_(fork_child(inherited, body)) {
+ConfinedProcess::ConfinedProcess(const StartRequest& request, const std::vector<int>& inherited,
+                                 const std::function<int()>& body)
+    : child_(fork_child(inherited, body)) {
   try {
     // cordond confines only a child that has given up its privileges.
     char ready = 0;
@@ -59,7 +58,11 @@ ConfinedProcess::ConfinedProcess(Channel channel, const StartRequest& request,
     const Process launcher = Process::open(getpid());
     std::vector<int> descriptors = {launcher.pidfd(), child_.pidfd()};
     descriptors.insert(descriptors.end(), inherited.begin(), inherited.end());
-    started_ = ask<Started>(*channel_, request, descriptors);
+    // cordond waits only so long for a request, so on a busy machine all else must come before connecting.
+    std::string bytes = encode(request);
+    channel_ = connect_to_daemon();
+    channel_->send_encoded(std::move(bytes), descriptors);
+    started_ = await_reply<Started>(*channel_);
     std::vector<Fd> received = channel_->take_descriptors();
     kill_switch_ = {std::move(received.at(0)), std::move(received.at(1))};
   } catch (const std::exception&) {
@@ -96,10 +99,10 @@ void ConfinedProcess::read_event(const EventHandler& handler) {
   }
 }
 
-void ConfinedProcess::reconnect() {
+void ConfinedProcess::reconnect(Timeout patience) {
   if (channel_) return;
   try {
-    channel_ = try_connect();
+    channel_ = await_daemon(patience);
     if (channel_) ask<Started>(*channel_, ResumeRequest{started_.id});
   } catch (const Error&) {
     channel_.reset();  // The policy holds all the same, and the caller tries again.
@@ -108,9 +111,10 @@ void ConfinedProcess::reconnect() {
 
 bool ConfinedProcess::finish(const EventHandler& handler) {
   kill_switch_.press();
-  // The connection may be one to a cordond that has just died.
-  for (int tries = 0; tries < 2; tries++) {
-    reconnect();
+  // The connection may be one to a cordond that has just died, and the next one has the last events.
+  constexpr std::chrono::seconds kTimeToRestart(5);
+  for (int tries = 0; tries < 3; tries++) {
+    reconnect(kTimeToRestart);
     if (!channel_) break;
     channel_->send(FinishRequest{});
     while (const std::optional<Message> message = channel_->receive(kForever)) {

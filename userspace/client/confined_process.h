@@ -18,7 +18,7 @@ class ConfinedProcess {
 
   // `body` runs in the child once the policy is proven to hold there, and gives its exit status. Of our
   // descriptors, only `inherited` survive an exec.
-  ConfinedProcess(Channel channel, const StartRequest& request, const std::vector<int>& inherited,
+  ConfinedProcess(const StartRequest& request, const std::vector<int>& inherited,
                   const std::function<int()>& body);
   ConfinedProcess(const ConfinedProcess&) = delete;
   ConfinedProcess& operator=(const ConfinedProcess&) = delete;
@@ -33,8 +33,8 @@ class ConfinedProcess {
   // Readable when an event waits. Negative while cordond is away.
   [[nodiscard]] int event_fd() const { return channel_ ? channel_->fd() : -1; }
   void read_event(const EventHandler& handler);
-  // Takes the stream up again if cordond is back.
-  void reconnect();
+  // Takes the stream up again if cordond is back, or comes back in time.
+  void reconnect(Timeout patience);
 
   // Ends the whole tree, and delivers the last events. False if cordond was not there to give them.
   bool finish(const EventHandler& handler);

@@ -52,6 +52,14 @@ std::optional<Channel> try_connect() {
   throw system_error("connect to", kControlSocket);
 }
 
+std::optional<Channel> await_daemon(Timeout timeout) {
+  const auto start = std::chrono::steady_clock::now();
+  for (;; std::this_thread::sleep_for(100ms)) {
+    std::optional<Channel> channel = try_connect();
+    if (channel || (timeout && std::chrono::steady_clock::now() - start >= *timeout)) return channel;
+  }
+}
+
 Channel connect_to_daemon() {
   if (std::optional<Channel> channel = try_connect()) return std::move(*channel);
   require_fit_host();
@@ -60,11 +68,13 @@ Channel connect_to_daemon() {
 }
 
 void start_daemon_if_root() {
-  if (geteuid() != 0 || try_connect()) return;
-  spawn_daemon();
-  // Another caller's cordond may have won, and still be starting.
-  const auto deadline = std::chrono::steady_clock::now() + 30s;
-  while (!try_connect() && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(50ms);
+  if (geteuid() != 0) return;
+  // Another cordond may hold the lock: one that is still starting, and may fail, or one that is dying.
+  const auto deadline = std::chrono::steady_clock::now() + 120s;
+  while (!try_connect() && std::chrono::steady_clock::now() < deadline) {
+    spawn_daemon();
+    await_daemon(1s);
+  }
 }
 
 Message receive_reply(Channel& channel) {

@@ -9,6 +9,9 @@ namespace cordon {
 // Nothing if no cordond is listening.
 std::optional<Channel> try_connect();
 
+// Tries again and again. Nothing if the time runs out.
+std::optional<Channel> await_daemon(Timeout timeout);
+
 // Throws, with what is missing and how to mend it, if no cordond is listening.
 Channel connect_to_daemon();
 
@@ -19,13 +22,18 @@ void start_daemon_if_root();
 Message receive_reply(Channel& channel);
 
 template <typename Reply>
-Reply ask(Channel& channel, const Message& request, std::span<const int> descriptors = {}) {
-  // If cordond has hung up, its reason may still be there to read.
-  channel.send(request, descriptors);
+Reply await_reply(Channel& channel) {
   Message reply = receive_reply(channel);
   if (!std::holds_alternative<Reply>(reply))
     throw Error("cordond gave an unexpected answer", "Restart cordond.");
   return std::get<Reply>(std::move(reply));
+}
+
+template <typename Reply>
+Reply ask(Channel& channel, const Message& request) {
+  // If cordond has hung up, its reason may still be there to read.
+  channel.send(request);
+  return await_reply<Reply>(channel);
 }
 
 }  // namespace cordon

@@ -40,9 +40,10 @@ void filter_system_calls() {
 #elif defined(__aarch64__)
   require(seccomp_arch_add(filter.get(), SCMP_ARCH_ARM));
 #endif
-  // fsopen mounts past the sb_mount hook, and keyrings are shared with the user's other processes. ENOSYS
-  // makes programs fall back as on an older kernel.
-  for (const int call : {SCMP_SYS(fsopen), SCMP_SYS(keyctl), SCMP_SYS(add_key), SCMP_SYS(request_key)}) {
+  // fsopen mounts past the sb_mount hook, keyrings are shared with the user's other processes, and syslog
+  // reads the kernel's log without /dev/kmsg. ENOSYS makes programs fall back as on an older kernel.
+  for (const int call :
+       {SCMP_SYS(fsopen), SCMP_SYS(keyctl), SCMP_SYS(add_key), SCMP_SYS(request_key), SCMP_SYS(syslog)}) {
     require(seccomp_rule_add_array(filter.get(), SCMP_ACT_ERRNO(ENOSYS), call, 0, nullptr));
   }
   require(seccomp_load(filter.get()));

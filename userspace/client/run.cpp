@@ -51,7 +51,7 @@ void let_go_of(const std::vector<int>& descriptors) {
 int attend(ConfinedProcess& confined, const JobControl& job, const ConfinedProcess::EventHandler& handler) {
   for (;;) {
     std::array<pollfd, 2> watched = {{{job.fd(), POLLIN, 0}, {confined.event_fd(), POLLIN, 0}}};
-    if (!wait_for(watched, confined.event_fd() < 0 ? Timeout(250ms) : kForever)) confined.reconnect();
+    if (!wait_for(watched, confined.event_fd() < 0 ? Timeout(250ms) : kForever)) confined.reconnect(0ms);
     if (watched[1].revents != 0) confined.read_event(handler);
     if (watched[0].revents == 0) continue;
     if (const std::optional<int> status = job.relay(confined.process())) return *status;
@@ -63,14 +63,14 @@ int attend(ConfinedProcess& confined, const JobControl& job, const ConfinedProce
 int run_confined(Policy policy, const Context& context, const RunOptions& options) {
   const std::vector<int> inherited = descriptors_to_pass(options.kept_descriptors);
   const CommandEnvironment environment = prepare_environment(policy, context);
-  Channel channel = connect_to_daemon();
+  // The file keeps its old events if no run can start.
+  if (!options.events_file.empty()) connect_to_daemon();
   Reporter reporter(
       options.quiet,
       options.events_file.empty() ? Fd() : open_events_file(options.events_file, context.folder, policy),
       environment.removed);
   const JobControl job;
-  ConfinedProcess confined(std::move(channel),
-                           {options.name, options.command, context.folder, options.audit, policy.rules},
+  ConfinedProcess confined({options.name, options.command, context.folder, options.audit, policy.rules},
                            inherited, [&] {
                              job.restore();
                              return exec_command(options.command, environment.variables);

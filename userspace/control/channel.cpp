@@ -24,8 +24,7 @@ sockaddr_un control_address() {
   return address;
 }
 
-bool Channel::send(const Message& message, std::span<const int> descriptors) {
-  std::string bytes = encode(message);
+bool Channel::send_encoded(std::string bytes, std::span<const int> descriptors) {
   if (bytes.size() > kMaxMessageBytes || descriptors.size() > kMaxDescriptors) {
     throw Error("the policy is too large to send", "Cover many files with one folder or glob.");
   }

@@ -24,7 +24,10 @@ class Channel {
   [[nodiscard]] int fd() const { return socket_.get(); }
 
   // False if the other side has gone.
-  bool send(const Message& message, std::span<const int> descriptors = {});
+  bool send(const Message& message, std::span<const int> descriptors = {}) {
+    return send_encoded(encode(message), descriptors);
+  }
+  bool send_encoded(std::string bytes, std::span<const int> descriptors = {});
   // Nothing if the other side has gone. Throws if a whole message does not come in time.
   // `admit` hears the length first, and may throw.
   std::optional<Message> receive(Timeout timeout, const std::function<void(size_t)>& admit = {});

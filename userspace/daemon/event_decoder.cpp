@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <fnmatch.h>
+#include <linux/netlink.h>
 #include <netinet/in.h>
 
 #include <algorithm>
@@ -51,8 +52,11 @@ std::string numbered_target(const cordon_event& head) {
       return fmt::format("more than {} filesystems", +CORDON_MAX_OWN_MOUNTS);
     case CORDON_OP_PERF:
       return "a whole CPU";
+    case CORDON_OP_NAMESPACE:
+      return fmt::format("user:[{}]", head.number);
     default:
-      return head.number != 0 ? fmt::format("pid {}", static_cast<int32_t>(head.number)) : "SIGIO";
+      if (head.number != 0) return fmt::format("pid {}", static_cast<int32_t>(head.number));
+      return head.op == CORDON_OP_SIGNAL ? "SIGIO" : "another process";
   }
 }
 
@@ -83,8 +87,11 @@ bool is_routine(const cordon_event& head, const Event& event, const Sandbox& san
   const bool signals_own_job =
       head.op == CORDON_OP_SIGNAL && static_cast<int32_t>(head.number) == sandbox.record.launcher;
   const bool tries_mptcp = head.op == CORDON_OP_SOCKET && (head.detail & kProtocolMask) == IPPROTO_MPTCP;
+  // `ss` then reads /proc instead.
+  const bool lists_sockets = head.op == CORDON_OP_SOCKET && head.number == AF_NETLINK &&
+                             (head.detail & kProtocolMask) == NETLINK_SOCK_DIAG;
   return head.op == CORDON_OP_INSPECT || event.reason == CORDON_COPY_INSTEAD || signals_own_job ||
-         tries_mptcp;
+         tries_mptcp || lists_sockets;
 }
 
 bool is_hushed(const std::string& target, const Sandbox& layer) {

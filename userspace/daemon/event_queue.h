@@ -20,6 +20,7 @@ class EventQueue {
  private:
   std::mutex mutex_;
   std::vector<Event> events_;
+  size_t total_bytes_ = 0;
   std::map<std::string, size_t> bytes_;   // by sandbox id
   std::map<std::string, Event> dropped_;  // by sandbox id
   Doorbell doorbell_;

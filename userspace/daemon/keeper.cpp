@@ -1,6 +1,7 @@
 #include "daemon/keeper.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <climits>
@@ -9,6 +10,7 @@
 #include "automaton/compiler.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "daemon/hold.h"
 #include "daemon/records.h"
 
 namespace cordon {
@@ -33,12 +35,11 @@ void set_policy(Sandbox& sandbox, std::vector<Rule> rules) {
   }
 }
 
-size_t memory_of(const Sandbox& sandbox, const Table& table) {
+size_t memory_of(const Sandbox& sandbox, const MountTable& mounts, const Table& table) {
   size_t bytes = table.words().size_bytes() + sandbox.record.info.folder.size();
   for (const Rule& rule : sandbox.policy.rules)
     bytes += sizeof(rule) + rule.text.size() + rule.origin.size() + rule.pattern.size();
-  const auto mounts = sandbox.mounts.load();
-  for (const Mount& mount : mounts->mounts()) bytes += sizeof(mount) + mount.root.size() + mount.point.size();
+  for (const Mount& mount : mounts.mounts()) bytes += sizeof(mount) + mount.root.size() + mount.point.size();
   for (const std::string& word : sandbox.record.info.command) bytes += sizeof(std::string) + word.size();
   return bytes;
 }
@@ -77,31 +78,36 @@ SandboxPtr Keeper::innermost_around(const std::string& cgroup) const {
 }
 
 Table Keeper::compile_for(Sandbox& sandbox) {
-  compilers_.acquire();
-  const std::shared_ptr<void> turn(nullptr, [this](void* /*nothing*/) { compilers_.release(); });
+  const auto turn = compilers_.take(sandbox.payer);
   Marks::Placement placement = marks_.place_filesystems(sandbox.mountinfo.get());
   Table table = compile(sandbox.policy, placement.mounts, {placement.serials, sandbox.record.inherited});
+  sandbox.memory_charge = memory_quota_.take(sandbox.payer, memory_of(sandbox, placement.mounts, table));
   sandbox.mounts = std::make_shared<const MountTable>(std::move(placement.mounts));
   return table;
+}
+
+void Keeper::require_own_child(const Caller& caller, const Process& launcher, const Process& child) const {
+  const std::string around = join_path(cgroup_root_, child.cgroup());
+  if (launcher.pid() != caller.pid || child.parent() != launcher.pid() ||
+      around.find("/../") != std::string::npos || around.ends_with("/..") ||
+      innermost_around(around) != caller.sandbox) {
+    throw Error("a caller can confine only its own child");
+  }
+  // Otherwise a user could run sudo or passwd under a policy that makes chosen steps of theirs fail.
+  if (!child.is_bound_to(caller.uid))
+    throw Error("a child must give up new privileges before it is confined");
 }
 
 SandboxPtr Keeper::start(const Caller& caller, StartRequest request, std::vector<Fd> descriptors) {
   if (descriptors.size() < 2) throw Error("the request names no process");
   if (request.folder.size() > PATH_MAX) throw Error("the working directory's path is too long");
   auto sandbox = std::make_shared<Sandbox>();
-  sandbox->charges.push_back(sandbox_quota_.take(caller.uid, 1));
+  sandbox->payer = caller.payer;
+  sandbox->count_charge = sandbox_quota_.take(caller.payer, 1);
   const Process& launcher = sandbox->launcher.emplace(Process::from_pidfd(std::move(descriptors[0])));
   const Process child = Process::from_pidfd(std::move(descriptors[1]));
-  const std::string around = join_path(cgroup_root_, child.cgroup());
-  sandbox->enclosing = innermost_around(around);
-  if (launcher.pid() != caller.pid || child.parent() != launcher.pid() ||
-      sandbox->enclosing != caller.sandbox || around.find("/../") != std::string::npos ||
-      around.ends_with("/..")) {
-    throw Error("a caller can confine only its own child");
-  }
-  // Otherwise a user could run sudo or passwd under a policy that makes chosen steps of theirs fail.
-  if (!child.is_bound_to(caller.uid))
-    throw Error("a child must give up new privileges before it is confined");
+  require_own_child(caller, launcher, child);
+  sandbox->enclosing = caller.sandbox;
   if (depth_of(*sandbox) > CORDON_MAX_NESTING) {
     throw Error(fmt::format("sandboxes nest at most {} deep", +CORDON_MAX_NESTING));
   }
@@ -114,8 +120,7 @@ SandboxPtr Keeper::start(const Caller& caller, StartRequest request, std::vector
                               .started_us = now_us(),
                               .audit = request.audit,
                               .folder = std::move(request.folder),
-                              .command = std::move(request.command),
-                              .cgroup = join_path(around, "cordon-" + id)},
+                              .command = std::move(request.command)},
                      .launcher = launcher.pid(),
                      .launcher_start = launcher.start_time()};
   for (const Fd& inherited : std::span(descriptors).subspan(2)) {
@@ -125,7 +130,11 @@ SandboxPtr Keeper::start(const Caller& caller, StartRequest request, std::vector
   set_policy(*sandbox, std::move(request.rules));
   sandbox->mountinfo = launcher.open_entry("mountinfo");
   const Table table = compile_for(*sandbox);
-  sandbox->charges.push_back(memory_quota_.take(caller.uid, memory_of(*sandbox, table)));
+  const Hold hold(child);
+  // It could have changed while the policy was compiled, and now cannot.
+  require_own_child(caller, launcher, child);
+  hold.confirm();
+  sandbox->record.info.cgroup = join_path(join_path(cgroup_root_, child.cgroup()), "cordon-" + id);
   try {
     confine(sandbox, child, table);
     watch_over(sandbox);
@@ -149,14 +158,13 @@ void Keeper::confine(const SandboxPtr& sandbox, const Process& child, const Tabl
   const Cgroup& cgroup = sandbox->cgroup.emplace(Cgroup::create(info.cgroup));
   // A nested cgroup inherits these programs, and they ask every layer.
   if (!sandbox->enclosing) programs_.attach_to_cgroup(cgroup.fd());
-  sandbox->slot = layers_.add(cgroup.id(), table, owner_tag(info), info.audit);
+  sandbox->slot = layers_.add(
+      {.cgroup = cgroup.id(), .owner = owner_tag(info), .audit = info.audit ? 1U : 0U, .job = child.group()},
+      table);
   sandbox->record.cgroup_id = cgroup.id();
   registry_.add(sandbox, cgroup.id());
   save();
-  if (child.has_ended()) throw Error("the child ended before it was confined");
   cgroup.add(child.pid());
-  // Alive now means that the number was still its own.
-  if (child.has_ended()) throw Error("the child ended before it was confined");
 }
 
 void Keeper::follow_mounts(Sandbox& sandbox) {
@@ -184,6 +192,7 @@ void Keeper::watch_over(const SandboxPtr& sandbox) {
         if (watched[3].revents != 0) dispatcher_.deliver(*sandbox);
       }
       end(sandbox);
+      if (registry_.all().empty()) malloc_trim(0);
     } catch (const std::exception& error) {
       spdlog::error("cannot end {}: {}", sandbox->record.info.name, printable(error.what()));
     }
@@ -194,11 +203,8 @@ uint64_t Keeper::end(const SandboxPtr& sandbox) {
   const std::lock_guard lock(sandbox->change);
   if (sandbox->final_count) return *sandbox->final_count;
   uint64_t happened = 0;
-  if (sandbox->cgroup) {
-    sandbox->cgroup->empty();
-    // Once the cgroup has gone nothing can enter it, and only then may its policy go.
-    sandbox->cgroup->remove();
-  }
+  // Once the cgroup has gone nothing can enter it, and only then may its policy go.
+  if (sandbox->cgroup) sandbox->cgroup->destroy();
   if (sandbox->slot) {
     dispatcher_.drain(*sandbox);
     happened = shared(layers_[*sandbox->slot].happened);
@@ -216,13 +222,14 @@ SandboxPtr Keeper::adopt(SandboxRecord record) {
   set_policy(*sandbox, std::exchange(record.rules, {}));
   sandbox->record = std::move(record);
   const SandboxInfo& info = sandbox->record.info;
-  if (access(info.cgroup.c_str(), F_OK) != 0) {
-    sandbox->slot = layers_.slot_of(sandbox->record.cgroup_id);
+  const uint64_t recorded = sandbox->record.cgroup_id;
+  if (access(info.cgroup.c_str(), F_OK) != 0 || (recorded != 0 && cgroup_id(info.cgroup) != recorded)) {
+    sandbox->slot = layers_.slot_of(recorded);
     return sandbox;
   }
   const Cgroup& cgroup = sandbox->cgroup.emplace(info.cgroup);
   sandbox->slot = layers_.slot_of(cgroup.id());
-  if (!sandbox->slot || sandbox->record.cgroup_id == 0) return sandbox;
+  if (!sandbox->slot || recorded == 0) return sandbox;
   sandbox->enclosing = innermost_around(parent_path(info.cgroup));
   registry_.add(sandbox, cgroup.id());
   if (!sandbox->enclosing) programs_.attach_to_cgroup(cgroup.fd());
@@ -234,14 +241,15 @@ SandboxPtr Keeper::adopt(SandboxRecord record) {
   } catch (const Error&) {
     return sandbox;  // Its launcher has gone, so it ends.
   }
-  sandbox->charges.push_back(sandbox_quota_.take(info.uid, 1));
+  sandbox->payer = payer_for(info.uid);
+  sandbox->count_charge = sandbox_quota_.take(sandbox->payer, 1);
   follow_mounts(*sandbox);
   return sandbox;
 }
 
 void Keeper::adopt_all() {
   std::vector<SandboxPtr> adopted;
-  for (SandboxRecord& record : load_records()) {
+  for (SandboxRecord& record : load_records(OnUnreadable::kLog)) {
     const std::string id = record.info.id;
     try {
       adopted.push_back(adopt(std::move(record)));

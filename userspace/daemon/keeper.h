@@ -1,8 +1,7 @@
 #pragma once
 
-#include <semaphore>
-
 #include "daemon/dispatcher.h"
+#include "daemon/turns.h"
 #include "kernel/marks.h"
 
 namespace cordon {
@@ -23,6 +22,7 @@ class Keeper {
  private:
   [[nodiscard]] SandboxPtr innermost_around(const std::string& cgroup) const;
   Table compile_for(Sandbox& sandbox);
+  void require_own_child(const Caller& caller, const Process& launcher, const Process& child) const;
   void confine(const SandboxPtr& sandbox, const Process& child, const Table& table);
   SandboxPtr adopt(SandboxRecord record);
   void watch_over(const SandboxPtr& sandbox);
@@ -37,7 +37,7 @@ class Keeper {
   Quota sandbox_quota_{1000, "you already run 1,000 sandboxes"};
   Quota memory_quota_{128 << 20, "the policies of your sandboxes already take 128 MiB"};
   // Bounds the memory that compiling takes.
-  std::counting_semaphore<> compilers_{4};
+  Turns compilers_{6, 2};
 };
 
 }  // namespace cordon

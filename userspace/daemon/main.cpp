@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <malloc.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/sinks/syslog_sink.h>
 #include <spdlog/spdlog.h>
@@ -11,7 +12,9 @@
 #include <thread>
 
 #include "base/paths.h"
+#include "base/text.h"
 #include "daemon/background.h"
+#include "daemon/records.h"
 #include "daemon/server.h"
 #include "host/requirements.h"
 #include "kernel/proof.h"
@@ -28,6 +31,8 @@ struct Options {
 // Whoever started cordond may have left it any state.
 void reset_process() {
   umask(022);
+  // With an arena for each of hundreds of threads, freed memory would stay with the process.
+  mallopt(M_ARENA_MAX, 2);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -44,11 +49,33 @@ void reset_process() {
 // Nothing if another cordond holds it.
 Fd take_lock() {
   if (mkdir(kRunFolder, 0755) != 0 && errno != EEXIST) throw system_error("create", kRunFolder);
-  Fd lock = open_file(join_path(kRunFolder, "lock"), O_RDWR | O_CREAT, AT_FDCWD, 0600);
+  Fd lock = open_file(join_path(kRunFolder, "lock"), O_RDWR | O_CREAT, AT_FDCWD, kForCapableRoot);
   if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return {};
   checked(ftruncate(lock.get(), 0), "empty the lock file");
   write_all(lock.get(), fmt::format("{}\n", getpid()), "the lock file");
   return lock;
+}
+
+// Their tables and marks mean nothing to these programs, and their own programs must not be taken off them.
+void refuse_foreign_sandboxes() {
+  const std::vector<std::string> layouts = foreign_layouts();
+  if (layouts.empty()) return;
+  for (const SandboxRecord& record : load_records(OnUnreadable::kThrow)) {
+    if (access(record.info.cgroup.c_str(), F_OK) != 0 || !Cgroup(record.info.cgroup).is_populated()) continue;
+    throw Error(fmt::format("process {} still runs in a sandbox of another version of Cordon, pinned in {}",
+                            record.info.pid, layouts.front()),
+                "That policy stays in force. End that version's sandboxes, then start cordond again.");
+  }
+}
+
+// With a record, the next cordond clears the proof away if this one is killed during it.
+void prove(Layers& layers, const Marks& marks, const std::string& cgroup_root) {
+  const std::string id = random_hex(8);
+  const std::string around = join_path(cgroup_root, Process::open(getpid()).cgroup());
+  const SandboxRecord record{.info = {.id = id, .cgroup = join_path(around, "cordon-" + id)}};
+  save_record(record);
+  const std::shared_ptr<void> forget(nullptr, [&id](void* /*nothing*/) { delete_record(id); });
+  prove_enforcement(layers, marks, record.info.cgroup);
 }
 
 int serve(const Options& options) {
@@ -59,12 +86,12 @@ int serve(const Options& options) {
   require_fit_host();
   if (geteuid() != 0) throw Error("cordond needs root", "Run `sudo cordon doctor`, which starts it.");
 
-  // Loading comes before the lock, so that a kernel that refuses is left exactly as it was.
-  Programs programs;
   if (options.verify) {
-    for (const auto& [name, count] : programs.verifier_counts()) fmt::print("{:>8} {}\n", count, name);
+    for (const auto& [name, count] : verify_programs()) fmt::print("{:>8} {}\n", count, name);
     return 0;
   }
+  // A machine that forbids the programs is left exactly as it was.
+  if (access(kRunFolder, F_OK) != 0) require_permission_to_load();
   const Fd lock = take_lock();
   if (!lock && options.background) return 0;
   if (!lock)
@@ -72,11 +99,12 @@ int serve(const Options& options) {
   if (options.background)
     spdlog::set_default_logger(spdlog::syslog_logger_mt("syslog", "cordond", LOG_PID, LOG_DAEMON));
 
-  programs.attach();
+  refuse_foreign_sandboxes();
+  const Programs programs;
   Layers layers(programs);
   Marks marks(programs);
   const std::string cgroup_root = find_cgroup2().value_or("");
-  prove_enforcement(layers, marks, join_path(cgroup_root, Process::open(getpid()).cgroup()));
+  prove(layers, marks, cgroup_root);
   programs.pin();
 
   Registry registry;

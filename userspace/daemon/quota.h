@@ -11,6 +11,9 @@
 
 namespace cordon {
 
+// Whose quotas a user draws on. Ids with no account share one, since a user may have 65,536 subordinate ids.
+uid_t payer_for(uid_t user);
+
 // How much of something each user may hold at once. Thread-safe.
 class Quota {
  public:

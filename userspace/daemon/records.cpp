@@ -1,6 +1,7 @@
 #include "daemon/records.h"
 
 #include <spdlog/spdlog.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -13,14 +14,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string folder() { return join_path(kRunFolder, "sandboxes"); }
+const std::string& folder() {
+  static const std::string path = [] {
+    std::string made = join_path(kRunFolder, "sandboxes");
+    if (mkdir(made.c_str(), kForCapableRoot) != 0 && errno != EEXIST) throw system_error("create", made);
+    return made;
+  }();
+  return path;
+}
 
 }  // namespace
 
 void save_record(const SandboxRecord& record) {
   const std::string path = join_path(folder(), record.info.id);
   const std::string draft = path + ".new";
-  write_all(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC, AT_FDCWD, 0600).get(), encode(record), draft);
+  write_all(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC, AT_FDCWD, kForCapableRoot).get(), encode(record),
+            draft);
   fs::rename(draft, path);
 }
 
@@ -29,9 +38,7 @@ void delete_record(const std::string& id) {
   fs::remove(join_path(folder(), id + ".new"));
 }
 
-std::vector<SandboxRecord> load_records() {
-  fs::create_directory(folder());
-  fs::permissions(folder(), fs::perms::owner_all);
+std::vector<SandboxRecord> load_records(OnUnreadable choice) {
   std::vector<SandboxRecord> records;
   for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(folder()), {})) {
     if (path.extension() == ".new") {
@@ -41,6 +48,10 @@ std::vector<SandboxRecord> load_records() {
     try {
       records.push_back(std::get<SandboxRecord>(decode(read_file(path))));
     } catch (const std::exception& error) {
+      if (choice == OnUnreadable::kThrow) {
+        throw Error(fmt::format("cannot read {}, which another version of Cordon left", path.string()),
+                    "End that version's sandboxes, and remove the file.");
+      }
       spdlog::error("cannot adopt {}, whose policy stays in force: {}", path.string(), error.what());
     }
   }

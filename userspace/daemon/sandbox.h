@@ -25,7 +25,8 @@ struct Sandbox {
   std::optional<uint32_t> slot;
   std::optional<Process> launcher;
   Fd mountinfo;
-  std::vector<Quota::Charge> charges;
+  uid_t payer = 0;
+  Quota::Charge count_charge;
 
   std::atomic<std::shared_ptr<const MountTable>> mounts = std::make_shared<const MountTable>();
   Inbox inbox;
@@ -36,6 +37,7 @@ struct Sandbox {
 
   // Held to replace its table and to end it.
   std::mutex change;
+  Quota::Charge memory_charge;
   Doorbell ended;
   std::optional<uint64_t> final_count;  // of all that happened, once it has ended
 };

@@ -76,8 +76,9 @@ void Server::accept_one() {
   // Even a refusal is left to a thread: closing a socket can block on the descriptors queued in it.
   std::thread([this, peer, channel = std::move(channel)]() mutable {
     try {
-      const Quota::Charge charge = connection_quota_.take(peer.uid, 1);
-      serve(channel, {peer.uid, peer.pid, nullptr});
+      const Caller caller{peer.uid, payer_for(peer.uid), peer.pid, nullptr};
+      const Quota::Charge charge = connection_quota_.take(caller.payer, 1);
+      serve(channel, caller);
     } catch (const std::exception& error) {
       send_failure(channel, error);
     }
@@ -91,7 +92,7 @@ void Server::serve(Channel& channel, Caller caller) {
   }
   Quota::Charge charge;
   std::optional<Message> request =
-      channel.receive(kRequestTime, [&](size_t bytes) { charge = request_quota_.take(caller.uid, bytes); });
+      channel.receive(kRequestTime, [&](size_t bytes) { charge = request_quota_.take(caller.payer, bytes); });
   if (!request) return;
   if (auto* start = std::get_if<StartRequest>(&*request)) {
     const SandboxPtr sandbox = keeper_.start(caller, std::move(*start), channel.take_descriptors());
@@ -111,20 +112,29 @@ void Server::answer(Channel& channel, const Caller& caller, Message request) {
     }
     stream_run(channel, sandbox);
   } else if (const auto* question = std::get_if<DescribeRequest>(&request)) {
-    channel.send(describe(caller, question->name));
+    reply(channel, caller, [&] { return describe(caller, question->name); });
   } else if (caller.sandbox) {
     throw Error("inside a sandbox, only `cordon run` and `cordon why` work",
                 "Do this from a terminal outside.");
   } else if (const auto* tail = std::get_if<TailRequest>(&request)) {
     stream_tail(channel, caller, tail->name);
   } else if (std::holds_alternative<ListRequest>(request)) {
-    channel.send(list(caller));
+    reply(channel, caller, [&] { return list(caller); });
   } else if (const auto* kill = std::get_if<KillRequest>(&request)) {
     keeper_.end(registry_.find(caller, kill->name));
     channel.send(Done{});
   } else {
     throw Error("the message is not a request");
   }
+}
+
+// A reply can be large, and a caller that never reads must not make cordond keep a thousand of them.
+void Server::reply(Channel& channel, const Caller& caller, const std::function<Message()>& compose) {
+  auto turn = composers_.take(caller.payer);
+  std::string bytes = encode(compose());
+  const Quota::Charge charge = request_quota_.take(caller.payer, bytes.size());
+  turn.reset();
+  channel.send_encoded(std::move(bytes));
 }
 
 void Server::stream_run(Channel& channel, const SandboxPtr& sandbox) {
@@ -150,7 +160,7 @@ void Server::stream_run(Channel& channel, const SandboxPtr& sandbox) {
 }
 
 void Server::stream_tail(Channel& channel, const Caller& caller, const std::string& name) {
-  const Quota::Charge charge = tail_quota_.take(caller.uid, 1);
+  const Quota::Charge charge = tail_quota_.take(caller.payer, 1);
   const auto watcher = std::make_shared<Dispatcher::Watcher>();
   watcher->caller = caller;
   watcher->name = name;

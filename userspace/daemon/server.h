@@ -17,6 +17,7 @@ class Server {
   void accept_one();
   void serve(Channel& channel, Caller caller);
   void answer(Channel& channel, const Caller& caller, Message request);
+  void reply(Channel& channel, const Caller& caller, const std::function<Message()>& compose);
   void stream_run(Channel& channel, const SandboxPtr& sandbox);
   void stream_tail(Channel& channel, const Caller& caller, const std::string& name);
   [[nodiscard]] SandboxList list(const Caller& caller) const;
@@ -31,6 +32,7 @@ class Server {
   Quota connection_quota_{1100, "you already have 1,100 connections to cordond"};
   Quota request_quota_{64 << 20, "your requests to cordond already take 64 MiB"};
   Quota tail_quota_{16, "you already run 16 tails"};
+  Turns composers_{6, 2};
 };
 
 }  // namespace cordon

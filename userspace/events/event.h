@@ -18,7 +18,7 @@ inline constexpr std::array<std::string_view, CORDON_OP_COUNT> kOpNames = {
     "file.read",    "file.write", "file.create", "file.remove",  "file.rename",    "file.link",
     "file.attr",    "file.ioctl", "exec",        "net.connect",  "net.listen",     "net.socket",
     "unix.connect", "signal",     "ptrace",      "process.read", "process.change", "ipc",
-    "mount",        "cgroup",     "bpf",         "perf"};
+    "mount",        "cgroup",     "bpf",         "perf",         "namespace"};
 static_assert(!kOpNames.back().empty());
 
 inline constexpr std::array<std::string_view, 3> kDecisionNames = {"deny", "audit", "allow"};

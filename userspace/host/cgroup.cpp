@@ -4,6 +4,7 @@
 
 #include <array>
 #include <filesystem>
+#include <thread>
 #include <vector>
 
 #include "base/error.h"
@@ -14,7 +15,8 @@ namespace {
 namespace fs = std::filesystem;
 
 // Nested sandboxes remove their own cgroups at the same time, so any of these may have gone.
-void remove_tree(const fs::path& top) {
+// False if one is still in use.
+bool remove_tree(const fs::path& top) {
   std::vector<fs::path> folders = {top};
   for (size_t index = 0; index < folders.size(); index++) {
     std::error_code gone;
@@ -25,9 +27,12 @@ void remove_tree(const fs::path& top) {
     }
   }
   for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder) {
-    if (rmdir(folder->c_str()) != 0 && errno != ENOENT && errno != ENODEV)
-      throw system_error("remove cgroup", folder->string());
+    if (rmdir(folder->c_str()) == 0 || errno == ENOENT || errno == ENODEV) continue;
+    if (errno != EBUSY) throw system_error("remove cgroup", folder->string());
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    return false;
   }
+  return true;
 }
 
 }  // namespace
@@ -62,7 +67,12 @@ uint64_t cgroup_id(const std::string& path) {
 
 Cgroup Cgroup::create(const std::string& path) {
   checked(mkdir(path.c_str(), 0755), "create cgroup", path);
-  return Cgroup(path);
+  Cgroup cgroup(path);
+  // In a subtree of their own, a user could have put theirs in its place, and then move anything into it.
+  struct stat status {};
+  checked(fstat(cgroup.fd(), &status), "inspect cgroup", path);
+  if (status.st_uid != geteuid()) throw Error("the sandbox's cgroup was replaced as it was made");
+  return cgroup;
 }
 
 Cgroup::Cgroup(std::string path)
@@ -91,6 +101,13 @@ void Cgroup::empty() const {
   } while (!kill.wait_until_empty(std::chrono::seconds(1)));
 }
 
-void Cgroup::remove() const { remove_tree(path_); }
+bool Cgroup::is_populated() const { return !read_file("cgroup.events", fd()).starts_with("populated 0"); }
+
+// A nested start that was under way can add a cgroup at the last moment.
+void Cgroup::destroy() const {
+  do {
+    empty();
+  } while (!remove_tree(path_));
+}
 
 }  // namespace cordon

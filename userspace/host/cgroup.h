@@ -17,7 +17,7 @@ struct KillSwitch {
   [[nodiscard]] bool wait_until_empty(Timeout timeout) const;
 };
 
-// A cgroup v2 folder. It is removed only by remove(), because it must outlive a crash of its holder.
+// A cgroup v2 folder. It is removed only by destroy(), because it must outlive a crash of its holder.
 class Cgroup {
  public:
   static Cgroup create(const std::string& path);
@@ -28,11 +28,13 @@ class Cgroup {
 
   void add(pid_t pid) const;
   [[nodiscard]] KillSwitch kill_switch() const;
-  // Kills everything in it and beneath it, and waits for that to end.
-  void empty() const;
-  void remove() const;
+  [[nodiscard]] bool is_populated() const;
+  // Kills everything in it and beneath it, waits for that to end, and removes them all.
+  void destroy() const;
 
  private:
+  void empty() const;
+
   std::string path_;
   Fd folder_;
   uint64_t id_;

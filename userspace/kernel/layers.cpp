@@ -18,18 +18,16 @@ Layers::Layers(const Programs& programs)
   }
 }
 
-uint32_t Layers::add(uint64_t cgroup, const Table& table, uint32_t owner, bool audit) {
+uint32_t Layers::add(const cordon_layer& settings, const Table& table) {
   const std::lock_guard lock(mutex_);
   uint32_t slot = 0;
   while (slot < taken_.size() && taken_.test(slot)) slot++;
   if (slot == taken_.size()) throw Error("there is no room for more sandboxes", "End some.");
   cordon_layer& layer = (*this)[slot];
-  layer = {.cgroup = cgroup,
-           .table = tables_.put(table.words()),
-           .table_words = static_cast<uint32_t>(table.words().size()),
-           .owner = owner,
-           .audit = audit ? 1U : 0U};
-  if (bpf_map_update_elem(slots_map_, &cgroup, &slot, BPF_NOEXIST) != 0) {
+  layer = settings;
+  layer.table = tables_.put(table.words());
+  layer.table_words = static_cast<uint32_t>(table.words().size());
+  if (bpf_map_update_elem(slots_map_, &layer.cgroup, &slot, BPF_NOEXIST) != 0) {
     tables_.drop(layer.table);
     throw system_error("put the cgroup under its policy");
   }

@@ -20,8 +20,8 @@ class Layers {
  public:
   explicit Layers(const Programs& programs);
 
-  // From this moment the table holds for the cgroup. Gives its slot.
-  uint32_t add(uint64_t cgroup, const Table& table, uint32_t owner, bool audit);
+  // From this moment the table holds for the layer's cgroup. Gives its slot.
+  uint32_t add(const cordon_layer& settings, const Table& table);
   // Switches in one step.
   void replace(uint32_t slot, const Table& table);
   // The cgroup must be empty.

@@ -15,7 +15,8 @@ Marks::Marks(const Programs& programs)
 
 uint32_t Marks::serial_of(const Mount& mount) const {
   const uint32_t device = mount.device;
-  cordon_filesystem filesystem{.ignores_case = mount.ignores_case ? 1U : 0U};
+  cordon_filesystem filesystem{.letter_case = mount.ignores_case ? CORDON_CASE_IGNORED : CORDON_CASE_KEPT};
+  if (mount.may_ignore_case()) filesystem.letter_case = CORDON_CASE_UNKNOWN;
   while (bpf_map_lookup_elem(filesystems_, &device, &filesystem) != 0) {
     checked(getrandom(&filesystem.serial, sizeof(filesystem.serial), 0), "get random bytes");
     if (bpf_map_update_elem(filesystems_, &device, &filesystem, BPF_NOEXIST) == 0) break;

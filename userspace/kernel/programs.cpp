@@ -3,40 +3,21 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/magic.h>
 #include <spdlog/spdlog.h>
-#include <sys/mount.h>
-#include <sys/vfs.h>
 
 #include <array>
-#include <filesystem>
+#include <memory>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "cordon.skel.h"
 #include "kernel/hook_forms.h"
-#include "layout.h"
 
 namespace cordon {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr const char* kBpffs = "/sys/fs/bpf";
-
-fs::path pin_folder() { return fmt::format("{}/cordon/v{}", kBpffs, +CORDON_LAYOUT_VERSION); }
-
-std::vector<bpf_program*> programs_of(const cordon_bpf& skeleton, bool on_cgroups) {
-  std::vector<bpf_program*> found;
-  bpf_program* program = nullptr;
-  bpf_object__for_each_program(program, skeleton.obj) {
-    if (bpf_program__autoload(program) && (bpf_program__type(program) != BPF_PROG_TYPE_LSM) == on_cgroups) {
-      found.push_back(program);
-    }
-  }
-  return found;
-}
+using Skeleton = std::unique_ptr<cordon_bpf, void (*)(cordon_bpf*)>;
 
 int log_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
   char* text = nullptr;
@@ -46,24 +27,121 @@ int log_libbpf(libbpf_print_level level, const char* format, va_list arguments) 
   return 0;
 }
 
-// Maps count as pinned only as a whole set: the folder is renamed into place.
-void reuse_pinned_maps(const cordon_bpf& skeleton) {
-  if (!fs::exists(pin_folder() / "maps")) return;
+Skeleton open_skeleton() {
+  libbpf_set_print(log_libbpf);
+  Skeleton skeleton(cordon_bpf__open(), cordon_bpf__destroy);
+  if (!skeleton) throw system_error("open the BPF programs");
+  return skeleton;
+}
+
+std::string name_of_build() {
+  size_t size = 0;
+  const auto* bytes = static_cast<const char*>(cordon_bpf__elf_bytes(&size));
+  return fmt::format("build-{:016x}", std::hash<std::string_view>()({bytes, size}));
+}
+
+std::unique_ptr<btf, decltype(&btf__free)> kernel_types() {
+  std::unique_ptr<btf, decltype(&btf__free)> types(btf__load_vmlinux_btf(), btf__free);
+  if (!types) throw system_error("read the kernel's BTF");
+  return types;
+}
+
+std::vector<bpf_program*> programs_of(const cordon_bpf& skeleton) {
+  std::vector<bpf_program*> found;
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, skeleton.obj) {
+    if (bpf_program__autoload(program)) found.push_back(program);
+  }
+  return found;
+}
+
+std::vector<bpf_map*> maps_of(const cordon_bpf& skeleton) {
+  std::vector<bpf_map*> found;
   bpf_map* map = nullptr;
   bpf_object__for_each_map(map, skeleton.obj) {
-    if (bpf_map__is_internal(map)) continue;
-    const std::string path = pin_folder() / "maps" / bpf_map__name(map);
-    const Fd pinned(checked(bpf_obj_get(path.c_str()), "open the pinned map", path));
-    checked(bpf_map__reuse_fd(map, pinned.get()), "reuse the pinned map", path);
+    if (!bpf_map__is_internal(map)) found.push_back(map);
+  }
+  return found;
+}
+
+void load(cordon_bpf& skeleton) {
+  choose_programs(*skeleton.obj, *kernel_types());
+  if (cordon_bpf__load(&skeleton) == 0) return;
+  if (errno == ESRCH) {
+    throw Error("the kernel does not publish the symbol rename_lock",
+                "Boot a kernel built with CONFIG_KALLSYMS_ALL=y, as those of Debian and Ubuntu are.");
+  }
+  const Error failure = system_error("load the BPF programs");
+  require_permission_to_load();
+  throw Error(failure.what(), "`sudo cordond --verify --verbose` shows the kernel's reasons.");
+}
+
+Fd copy_of(int descriptor) { return Fd(checked(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "keep a BPF object")); }
+
+bpf_prog_info info_of(int program) {
+  bpf_prog_info info{};
+  uint32_t size = sizeof(info);
+  checked(bpf_obj_get_info_by_fd(program, &info, &size), "inspect a BPF program");
+  return info;
+}
+
+}  // namespace
+
+Programs::Programs() : maps_(open_pins(kMapSet)), programs_(open_pins(name_of_build())) {
+  const Skeleton skeleton = open_skeleton();
+  for (const bpf_program* program : programs_of(*skeleton)) {
+    if (bpf_program__type(program) == BPF_PROG_TYPE_LSM) continue;
+    cgroup_attach_types_[bpf_program__name(program)] = bpf_program__expected_attach_type(program);
+  }
+  if (maps_.empty() && !programs_.empty()) {
+    throw Error("the programs are pinned without their maps",
+                "End all sandboxes, and remove /sys/fs/bpf/cordon.");
+  }
+  if (!programs_.empty()) return;
+
+  if (!maps_.empty()) {
+    for (bpf_map* kept : maps_of(*skeleton)) {
+      checked(bpf_map__reuse_fd(kept, map(bpf_map__name(kept))), "reuse the pinned map", bpf_map__name(kept));
+    }
+  }
+  load(*skeleton);
+  for (const bpf_map* made : maps_of(*skeleton)) maps_[bpf_map__name(made)] = copy_of(bpf_map__fd(made));
+  for (const bpf_program* program : programs_of(*skeleton)) {
+    const char* name = bpf_program__name(program);
+    const int loaded = bpf_program__fd(program);
+    programs_[name] = cgroup_attach_types_.contains(name)
+                          ? copy_of(loaded)
+                          : Fd(checked(bpf_raw_tracepoint_open(nullptr, loaded), "attach the hook", name));
+  }
+}
+
+void Programs::pin() const {
+  if (open_pins(kMapSet).empty()) pin_set(kMapSet, maps_);
+  if (open_pins(name_of_build()).empty()) pin_set(name_of_build(), programs_);
+  keep_only_pins({kMapSet, name_of_build()});
+}
+
+void Programs::attach_to_cgroup(int cgroup) const {
+  for (const auto& [name, number] : cgroup_attach_types_) {
+    const auto type = static_cast<bpf_attach_type>(number);
+    const int program = programs_.at(name).get();
+    std::vector<uint32_t> earlier(64);
+    auto count = static_cast<uint32_t>(earlier.size());
+    checked(bpf_prog_query(cgroup, type, 0, nullptr, earlier.data(), &count), "list the cgroup's programs");
+    earlier.resize(count);
+    if (earlier.empty() || std::erase(earlier, info_of(program).id) == 0) {
+      checked(bpf_prog_attach(program, cgroup, type, BPF_F_ALLOW_MULTI), "attach to the cgroup:", name);
+    }
+    for (const uint32_t id : earlier) bpf_prog_detach2(Fd(bpf_prog_get_fd_by_id(id)).get(), cgroup, type);
   }
 }
 
 // An empty program tells a kernel that forbids them all from one that dislikes ours.
-void require_permission_to_load(const btf& types) {
+void require_permission_to_load() {
   const std::array<bpf_insn, 2> return_zero = {
       {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}}};
   bpf_prog_load_opts options{.sz = sizeof(options), .expected_attach_type = BPF_LSM_MAC};
-  options.attach_btf_id = btf__find_by_name_kind(&types, "bpf_lsm_file_open", BTF_KIND_FUNC);
+  options.attach_btf_id = btf__find_by_name_kind(kernel_types().get(), "bpf_lsm_file_open", BTF_KIND_FUNC);
   const Fd empty(bpf_prog_load(BPF_PROG_TYPE_LSM, "empty", "Dual MIT/GPL", return_zero.data(),
                                return_zero.size(), &options));
   if (empty || errno != EPERM) return;
@@ -73,96 +151,12 @@ void require_permission_to_load(const btf& types) {
       "you control; scripts/try starts such a VM.");
 }
 
-Error load_error() {
-  if (errno == ESRCH) {
-    return Error("the kernel does not publish the symbol rename_lock",
-                 "Boot a kernel built with CONFIG_KALLSYMS_ALL=y, as those of Debian and Ubuntu are.");
-  }
-  return Error(system_error("load the BPF programs").what(),
-               "`sudo cordond --verify --verbose` shows the kernel's reasons.");
-}
-
-void mount_bpffs() {
-  struct statfs status {};
-  if (statfs(kBpffs, &status) == 0 && status.f_type == BPF_FS_MAGIC) return;
-  checked(mount("bpf", kBpffs, "bpf", MS_NOSUID | MS_NODEV | MS_NOEXEC, "mode=0700"), "mount bpffs at",
-          kBpffs);
-}
-
-void pin_at(int object, const fs::path& path) {
-  checked(bpf_obj_pin(object, path.c_str()), "pin", path.string());
-}
-
-}  // namespace
-
-Programs::Programs() : skeleton_(nullptr, cordon_bpf__destroy) {
-  libbpf_set_print(log_libbpf);
-  skeleton_.reset(cordon_bpf__open());
-  if (!skeleton_) throw system_error("open the BPF programs");
-  const std::unique_ptr<btf, decltype(&btf__free)> types(btf__load_vmlinux_btf(), btf__free);
-  if (!types) throw system_error("read the kernel's BTF");
-  choose_programs(*skeleton_->obj, *types);
-  require_permission_to_load(*types);
-  reuse_pinned_maps(*skeleton_);
-  if (cordon_bpf__load(skeleton_.get()) != 0) throw load_error();
-}
-
-Programs::~Programs() = default;
-
-void Programs::attach() {
-  for (const bpf_program* program : programs_of(*skeleton_, false)) {
-    const char* name = bpf_program__name(program);
-    links_.emplace_back(
-        name, checked(bpf_raw_tracepoint_open(nullptr, bpf_program__fd(program)), "attach the hook", name));
-  }
-}
-
-void Programs::pin() {
-  mount_bpffs();
-  const fs::path fresh = pin_folder() / random_hex(4);
-  fs::create_directories(fresh);
-  if (!fs::exists(pin_folder() / "maps")) {
-    bpf_map* map = nullptr;
-    bpf_object__for_each_map(map, skeleton_->obj) {
-      if (!bpf_map__is_internal(map)) pin_at(bpf_map__fd(map), fresh / bpf_map__name(map));
-    }
-    fs::rename(fresh, pin_folder() / "maps");
-    fs::create_directory(fresh);
-  }
-  for (const auto& [name, link] : links_) pin_at(link.get(), fresh / name);
-  for (const fs::path& entry : std::vector<fs::path>(fs::directory_iterator(pin_folder()), {})) {
-    if (entry != fresh && entry.filename() != "maps") fs::remove_all(entry);
-  }
-}
-
-void Programs::attach_to_cgroup(int cgroup) const {
-  for (const bpf_program* program : programs_of(*skeleton_, true)) {
-    const bpf_attach_type type = bpf_program__expected_attach_type(program);
-    std::array<uint32_t, 64> earlier{};
-    auto count = static_cast<uint32_t>(earlier.size());
-    checked(bpf_prog_query(cgroup, type, 0, nullptr, earlier.data(), &count), "list the cgroup's programs");
-    checked(bpf_prog_attach(bpf_program__fd(program), cgroup, type, BPF_F_ALLOW_MULTI),
-            "attach to the cgroup:", bpf_program__name(program));
-    for (const uint32_t id : std::span(earlier).first(count)) {
-      bpf_prog_detach2(Fd(bpf_prog_get_fd_by_id(id)).get(), cgroup, type);
-    }
-  }
-}
-
-int Programs::map(const char* name) const {
-  return checked(bpf_object__find_map_fd_by_name(skeleton_->obj, name), "find the map", name);
-}
-
-std::vector<std::pair<std::string, uint32_t>> Programs::verifier_counts() const {
-  std::vector<std::pair<std::string, uint32_t>> counts;
-  for (const bool on_cgroups : {false, true}) {
-    for (const bpf_program* program : programs_of(*skeleton_, on_cgroups)) {
-      bpf_prog_info info{};
-      uint32_t size = sizeof(info);
-      checked(bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size), "inspect",
-              bpf_program__name(program));
-      counts.emplace_back(bpf_program__name(program), info.verified_insns);
-    }
+std::map<std::string, uint32_t> verify_programs() {
+  const Skeleton skeleton = open_skeleton();
+  load(*skeleton);
+  std::map<std::string, uint32_t> counts;
+  for (const bpf_program* program : programs_of(*skeleton)) {
+    counts[bpf_program__name(program)] = info_of(bpf_program__fd(program)).verified_insns;
   }
   return counts;
 }

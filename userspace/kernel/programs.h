@@ -1,38 +1,37 @@
 #pragma once
 
-#include <memory>
+#include <cstdint>
+#include <map>
 #include <string>
-#include <vector>
 
-#include "base/fd.h"
-
-struct cordon_bpf;
+#include "kernel/pins.h"
 
 namespace cordon {
 
-// The BPF programs and their maps. Until pin(), everything here vanishes with this object.
+// The BPF programs and their maps. Until pin(), whatever is new here vanishes with this object.
 class Programs {
  public:
-  // Loads the programs, taking over the pinned maps of an earlier cordond if there are any.
+  // Takes up this build's pinned programs if they are there. Otherwise it loads and attaches them beside any
+  // other build's, on the same maps. Only one process may do this at a time.
   Programs();
-  Programs(const Programs&) = delete;
-  Programs& operator=(const Programs&) = delete;
-  ~Programs();
 
-  void attach();
-  // Makes enforcement outlive this process, then detaches what an earlier cordond had pinned.
-  void pin();
-
-  // The programs that must sit on a sandbox's cgroup. Those of an earlier cordond come off afterwards.
+  // Makes enforcement outlive this process, then detaches what other builds had pinned.
+  void pin() const;
+  // The programs that must sit on a sandbox's cgroup. Those of another build come off afterwards.
   void attach_to_cgroup(int cgroup) const;
 
-  [[nodiscard]] int map(const char* name) const;
-  // For each loaded program, its name and how many instructions the verifier went through.
-  [[nodiscard]] std::vector<std::pair<std::string, uint32_t>> verifier_counts() const;
+  [[nodiscard]] int map(const char* name) const { return maps_.at(name).get(); }
 
  private:
-  std::unique_ptr<cordon_bpf, void (*)(cordon_bpf*)> skeleton_;
-  std::vector<std::pair<std::string, Fd>> links_;
+  Objects maps_;
+  Objects programs_;  // the link of each hook, and each cgroup program itself
+  std::map<std::string, int> cgroup_attach_types_;
 };
+
+// Throws if this kernel forbids LSM programs altogether.
+void require_permission_to_load();
+
+// Loads the programs without attaching them. Gives how many instructions the verifier went through for each.
+std::map<std::string, uint32_t> verify_programs();
 
 }  // namespace cordon

@@ -1,9 +1,7 @@
 #include "kernel/proof.h"
 
 #include "automaton/compiler.h"
-#include "base/paths.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "host/cgroup.h"
 
 namespace cordon {
@@ -36,24 +34,23 @@ struct Trial {
   Cgroup cgroup;
 
   void end() const {
-    cgroup.empty();
+    cgroup.destroy();
     if (const auto slot = layers.slot_of(cgroup.id())) layers.remove(*slot);
-    cgroup.remove();
   }
 };
 
 }  // namespace
 
-void prove_enforcement(Layers& layers, const Marks& marks, const std::string& parent_cgroup) {
+void prove_enforcement(Layers& layers, const Marks& marks, const std::string& cgroup) {
   const Marks::Placement placement =
       marks.place_filesystems(open_file("/proc/self/mountinfo", O_RDONLY).get());
   const Policy policy{{{.kind = RuleKind::kRead, .pattern = "/proc/version"}}};
   const Table table = compile(policy, placement.mounts, {placement.serials, {}});
 
-  const Trial trial{layers, Cgroup::create(join_path(parent_cgroup, "cordon-proof-" + random_hex(4)))};
+  const Trial trial{layers, Cgroup::create(cgroup)};
   int outcome = kNotStarted;
   try {
-    layers.add(trial.cgroup.id(), table, 1, false);
+    layers.add({.cgroup = trial.cgroup.id(), .owner = 1}, table);
     outcome = run_child_in(trial.cgroup);
   } catch (const Error&) {
     trial.end();

@@ -46,6 +46,16 @@ uint32_t TableStore::put(std::span<const uint32_t> words) {
   return table;
 }
 
+void TableStore::drop(uint32_t table) {
+  used_.erase(table);
+  const size_t needed = used_.empty() ? 1 : (used_.rbegin()->first >> CORDON_SEGMENT_SHIFT) + 1;
+  while (segments_.size() > needed) {
+    const auto index = static_cast<uint32_t>(segments_.size() - 1);
+    checked(bpf_map_delete_elem(segments_map_, &index), "free a policy segment");
+    segments_.pop_back();
+  }
+}
+
 // The kernel ends every map-in-map update with an RCU grace period, and hooks run under RCU.
 void TableStore::wait_for_hooks() const {
   const uint32_t index = 0;

@@ -19,7 +19,7 @@ class TableStore {
   // Gives the value for cordon_layer::table.
   uint32_t put(std::span<const uint32_t> words);
   void keep(uint32_t table, uint32_t words) { used_.emplace(table, words); }
-  void drop(uint32_t table) { used_.erase(table); }
+  void drop(uint32_t table);
 
   // Returns once every hook that was running has ended. This one may be called from any thread.
   void wait_for_hooks() const;

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Arguments of the current system call that its hook is not given.
+#pragma once
+
+#include "common.h"
+
+INLINE __u64 saved_registers(void) { return address_of((void*)bpf_task_pt_regs(bpf_get_current_task_btf())); }
+
+#if defined(__TARGET_ARCH_x86)
+
+INLINE __u64 exec_arguments(void) {
+  enum { EXECVE = 59, EXECVEAT = 322 };
+  __u64 registers = saved_registers();
+  unsigned long call = FIELD(pt_regs, registers, orig_ax);
+  if (call == EXECVE) return FIELD(pt_regs, registers, si);
+  return call == EXECVEAT ? FIELD(pt_regs, registers, dx) : 0;
+}
+
+INLINE __u32 prlimit_process(void) {
+  enum { PRLIMIT_OF_32_BITS = 340 };
+  __u64 registers = saved_registers();
+  if (FIELD(pt_regs, registers, orig_ax) == PRLIMIT_OF_32_BITS) return FIELD(pt_regs, registers, bx);
+  return FIELD(pt_regs, registers, di);
+}
+
+#else
+
+INLINE __u64 exec_arguments(void) {
+  enum { EXECVE = 221, EXECVEAT = 281 };
+  __u64 registers = saved_registers();
+  int call = FIELD(pt_regs, registers, syscallno);
+  if (call == EXECVE) return FIELD(pt_regs, registers, regs[1]);
+  return call == EXECVEAT ? FIELD(pt_regs, registers, regs[2]) : 0;
+}
+
+INLINE __u32 prlimit_process(void) { return FIELD(pt_regs, saved_registers(), orig_x0); }
+
+#endif

@@ -1,0 +1,75 @@
+#include "kernel/pins.h"
+
+#include <bpf/bpf.h>
+#include <fmt/core.h>
+#include <linux/magic.h>
+#include <sys/mount.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.h"
+#include "layout.h"
+
+namespace cordon {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kBpffs = "/sys/fs/bpf";
+
+fs::path top_folder() { return fs::path(kBpffs) / "cordon"; }
+fs::path layout_folder() { return top_folder() / fmt::format("v{}", +CORDON_LAYOUT_VERSION); }
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  return fs::exists(folder) ? std::vector<fs::path>(fs::directory_iterator(folder), {})
+                            : std::vector<fs::path>();
+}
+
+void mount_bpffs() {
+  struct statfs status {};
+  if (statfs(kBpffs, &status) == 0 && status.f_type == BPF_FS_MAGIC) return;
+  checked(mount("bpf", kBpffs, "bpf", MS_NOSUID | MS_NODEV | MS_NOEXEC, "mode=0700"), "mount bpffs at",
+          kBpffs);
+}
+
+}  // namespace
+
+Objects open_pins(const std::string& set) {
+  Objects objects;
+  for (const fs::path& path : entries_of(layout_folder() / set)) {
+    objects[path.filename()] = Fd(checked(bpf_obj_get(path.c_str()), "open the pin", path.string()));
+  }
+  return objects;
+}
+
+void pin_set(const std::string& set, const Objects& objects) {
+  mount_bpffs();
+  const fs::path draft = layout_folder() / "draft";
+  fs::remove_all(draft);
+  fs::create_directories(draft);
+  // A pinned map can be read like a file. This shuts out root in a sandbox, who has no capabilities.
+  fs::permissions(top_folder(), fs::perms::none);
+  for (const auto& [name, object] : objects) {
+    checked(bpf_obj_pin(object.get(), (draft / name).c_str()), "pin", name);
+  }
+  fs::rename(draft, layout_folder() / set);
+}
+
+void keep_only_pins(const std::vector<std::string>& sets) {
+  for (const fs::path& set : entries_of(layout_folder())) {
+    if (std::ranges::find(sets, set.filename().string()) == sets.end()) fs::remove_all(set);
+  }
+  for (const std::string& layout : foreign_layouts()) fs::remove_all(layout);
+}
+
+std::vector<std::string> foreign_layouts() {
+  std::vector<std::string> layouts;
+  for (const fs::path& layout : entries_of(top_folder())) {
+    if (layout != layout_folder()) layouts.push_back(layout);
+  }
+  return layouts;
+}
+
+}  // namespace cordon

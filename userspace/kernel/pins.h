@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+
+namespace cordon {
+
+using Objects = std::map<std::string, Fd>;
+
+// What outlives cordond lies in /sys/fs/bpf/cordon/vLAYOUT, as sets of BPF objects: "maps", and one set for
+// the programs of a build. A set appears whole or not at all.
+
+inline constexpr const char* kMapSet = "maps";
+
+// Empty if the set is not there.
+Objects open_pins(const std::string& set);
+void pin_set(const std::string& set, const Objects& objects);
+// Removes every other set, which detaches the programs of other builds and layouts.
+void keep_only_pins(const std::vector<std::string>& sets);
+
+// The folders of layouts that this build cannot read.
+std::vector<std::string> foreign_layouts();
+
+}  // namespace cordon
