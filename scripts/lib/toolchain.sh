@@ -52,7 +52,7 @@ install_test_libraries() { install_packages libgtest-dev libgmock-dev librapidch
 # The guest runs this machine's programs, so what the kernel tests use is installed here.
 install_guest_programs() {
     local packages=(git gcc libc6-dev make python3 python3-venv curl bubblewrap tmux gdb iproute2 e2fsprogs
-        btrfs-progs dosfstools squashfs-tools attr acl socat util-linux procps sudo nftables)
+        btrfs-progs dosfstools squashfs-tools attr acl socat util-linux procps sudo nftables cmake bindfs fuse3 diod)
     # Other vendors' nodejs packages include npm and conflict with the distribution's.
     # One in a home folder does not count, since it is not on the guest's PATH.
     PATH=/usr/local/bin:/usr/bin command -v node >/dev/null || packages+=(nodejs)

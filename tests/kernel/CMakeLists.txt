@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cordon-kernel-tests ${sources})
-target_link_libraries(cordon-kernel-tests PRIVATE cordon-control GTest::gtest_main GTest::gmock)
+target_link_libraries(cordon-kernel-tests PRIVATE cordon-automaton cordon-control GTest::gtest_main GTest::gmock)
 target_compile_options(cordon-kernel-tests PRIVATE -O0)
+target_compile_definitions(cordon-kernel-tests PRIVATE CORDON_BPFTOOL="${CORDON_BPFTOOL}")
 
 # Static, because emulation makes dynamic linking slow and it is started hundreds of times.
 file(GLOB probe_sources CONFIGURE_DEPENDS probe/*.cpp)

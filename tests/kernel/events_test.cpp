@@ -1,4 +1,4 @@
-#include <numeric>
+
 
 #include "machine.h"
 
@@ -77,10 +77,7 @@ TEST_F(Events, AFloodIsCountedExactlyAndHidesNoOtherSandbox) {
     fails cordon run --events ~/events cat ~/.ssh/id
     wait $!; test $(cat opened) = 0)sh");
   EXPECT_THAT(events(), testing::ElementsAre(IsEvent("deny", "file.read", home_ + "/.ssh/id")));
-  const std::vector<Logged> flood = events("flood");
-  EXPECT_EQ(std::accumulate(flood.begin(), flood.end(), uint64_t{0},
-                            [](uint64_t sum, const Logged& event) { return sum + event.count; }),
-            60000U);
+  EXPECT_EQ(total("flood"), 60000U);
 }
 
 TEST_F(Events, TailShowsOnlyWhatItsUserAndNameSelect) {

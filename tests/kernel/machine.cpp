@@ -19,6 +19,7 @@ mkdir -p /opt/cordon
 mount -t tmpfs -o mode=755 none /opt/cordon
 cp "$built/cordon" "$built/cordond" /opt/cordon
 cp "$built/cordon-probe" /opt/cordon/probe
+ln -s )sh" CORDON_BPFTOOL R"sh( /opt/cordon/bpftool
 truncate -s 1G /run/home.img
 mkfs.ext4 -q -O casefold /run/home.img
 mount -o loop /run/home.img /home
@@ -107,6 +108,12 @@ std::vector<Logged> Machine::events(const std::string& file) const {
                       json.value("quiet", false), line});
   }
   return events;
+}
+
+uint64_t Machine::total(const std::string& file) const {
+  uint64_t sum = 0;
+  for (const Logged& event : events(file)) sum += event.count;
+  return sum;
 }
 
 void Enforcing::SetUp() {

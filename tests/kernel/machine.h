@@ -36,7 +36,7 @@ inline testing::Matcher<const Logged&> IsEvent(const std::string& decision, cons
 //   ~/.ssh/id  holds "secret"
 //   ~/outside  readable but not writable under `workspace`; holds `file` and the folder `empty`
 //
-// `cordon` and `probe` are on PATH. Ids added to ~/pids are killed afterwards.
+// `cordon`, `probe` and `bpftool` are on PATH. Ids added to ~/pids are killed afterwards.
 class Machine : public testing::Test {
  protected:
   void SetUp() override;
@@ -51,6 +51,9 @@ class Machine : public testing::Test {
   // Expects the script to succeed under `workspace` with no refusal shown. Gives its output.
   std::string works(const std::string& script, const std::string& flags = "") const;
   [[nodiscard]] std::vector<Logged> events(const std::string& file = "events") const;
+
+  // The sum of their counts.
+  [[nodiscard]] uint64_t total(const std::string& file = "events") const;
 
   std::string home_;
 };

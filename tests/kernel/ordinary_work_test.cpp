@@ -73,6 +73,75 @@ END)sh");
   EXPECT_EQ(works("node job.js; cat fetched"), "served");
 }
 
+TEST_F(OrdinaryWork, NpmInstallsALocalTarball) {
+  must(R"sh(
+    mkdir ~/package ~/.npm; echo '//registry.invalid/:_authToken=secret' >~/.npmrc
+    echo '{"name":"greeter","version":"1.0.0","scripts":{"postinstall":"echo built >built"}}' >~/package/package.json
+    tar -C ~ -czf ~/greeter.tgz package; echo '{}' >package.json)sh");
+  works("npm install ~/greeter.tgz");
+  EXPECT_EQ(must("cat node_modules/greeter/built; ls -A ~/.npm"), "built\n");
+}
+
+TEST_F(OrdinaryWork, CMake) {
+  must(R"sh(
+    echo 'int main(void) { return 7; }' >seven.c
+    printf 'cmake_minimum_required(VERSION 3.20)\nproject(seven C)\nadd_executable(seven seven.c)\n' >CMakeLists.txt)sh");
+  works("cmake -B build && cmake --build build");
+  EXPECT_EQ(sh("build/seven").status, 7);
+}
+
+TEST_F(OrdinaryWork, GdbOnItsOwnChild) {
+  EXPECT_THAT(
+      works(
+          "gdb -q -batch --readnever -ex starti -ex 'info proc cmdline' -ex continue --args sh -c 'exit 3'"),
+      testing::AllOf(HasSubstr("cmdline = "), HasSubstr("exited with code 03")));
+}
+
+// The client waits for each answer, and a refusal in between must not reach standard output.
+TEST_F(OrdinaryWork, AnMcpServerOverStdio) {
+  must(R"sh(cat >server.py <<'END'
+import json, sys
+for line in sys.stdin:
+    request = json.loads(line)
+    if "id" not in request:
+        continue
+    result = {"protocolVersion": "2025-06-18"}
+    if request["method"] == "tools/call":
+        try:
+            result = {"content": [{"type": "text", "text": open(request["params"]["arguments"]["path"]).read()}]}
+        except OSError:
+            result = {"isError": True}
+    print(json.dumps({"id": request["id"], "result": result}), flush=True)
+END)sh");
+  const Result result = sh(R"sh(
+    mkfifo ~/to ~/from; cordon run python3 server.py <~/to >~/from & exec 3>~/to 4<~/from
+    ask() { echo "$1" >&3; read -r answer <&4; printf '%s\n' "$answer"; }
+    get() { ask '{"id":'$1',"method":"tools/call","params":{"name":"read","arguments":{"path":"'$2'"}}}'; }
+    ask '{"id":1,"method":"initialize"}'; echo '{"method":"notifications/initialized"}' >&3
+    get 2 ~/.ssh/id; get 3 ~/outside/file; exec 3>&-; cat <&4; wait $!)sh");
+  EXPECT_EQ(result.status, 0) << result;
+  EXPECT_EQ(result.out, R"({"id": 1, "result": {"protocolVersion": "2025-06-18"}}
+{"id": 2, "result": {"isError": true}}
+{"id": 3, "result": {"content": [{"type": "text", "text": "original\n"}]}}
+)");
+  EXPECT_THAT(result.err, HasSubstr("cordon: refused 1 operation\n"));
+}
+
+TEST_F(OrdinaryWork, ANestedRun) {
+  EXPECT_EQ(works("cordon run sh -c 'git init -q r; mktemp >/dev/null; echo in >/tmp/nested'; cat "
+                  "/tmp/nested; rm -r r /tmp/nested"),
+            "in\n");
+}
+
+TEST_F(OrdinaryWork, ItsOwnNamespacesCanBeMappedAndEntered) {
+  EXPECT_EQ(works(R"sh(
+    unshare -Uun sleep 1000 & while grep -qv sleep /proc/$!/comm; do sleep 0.1; done
+    echo "0 $(id -u) 1" >/proc/$!/uid_map
+    nsenter --preserve-credentials -t $! -U -u -n sh -c 'hostname own; ip link set lo up; hostname'
+    prlimit --pid $! --nofile >/dev/null; ss -ltn >/dev/null 2>&1)sh"),
+            "own\n");
+}
+
 TEST_F(OrdinaryWork, Bubblewrap) {
   EXPECT_EQ(
       works("bwrap --unshare-all --ro-bind / / --bind . /mnt --tmpfs /tmp --proc /proc --dev /dev "
@@ -81,10 +150,15 @@ TEST_F(OrdinaryWork, Bubblewrap) {
       "1\nsecret\nin\n");
 }
 
-TEST_F(OrdinaryWork, Tmux) {
-  EXPECT_EQ(works("export LC_ALL=C.UTF-8; tmux -S $TMPDIR/s new -d \"tty >where; tmux -S $TMPDIR/s wait -S "
-                  "over\" \\; wait over; cut -c-9 where"),
-            "/dev/pts/\n");
+TEST_F(OrdinaryWork, TmuxWithAnInteractiveShell) {
+  must("echo secret >~/.bash_history");
+  for (int run = 0; run < 2; run++) {
+    EXPECT_EQ(works(R"sh(
+      export LC_ALL=C.UTF-8; rm -f where
+      tmux new -d 'bash; tmux wait -S over' \; send 'tty >where; exit' Enter \; wait over; cut -c-9 where)sh"),
+              "/dev/pts/\n");
+  }
+  works("rm -r /tmp/tmux-2001");
 }
 
 TEST_F(OrdinaryWork, ItsOwnProcessesAndMemory) {

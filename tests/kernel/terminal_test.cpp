@@ -117,10 +117,41 @@ TEST_F(Terminal, ItsTerminalOpensButNoOther) {
 TEST_F(Terminal, NothingCanBeTypedIntoIt) {
   must("f=/proc/sys/dev/tty/legacy_tiocsti; test ! -e $f || echo 1 >$f", kRoot);
   run("cordon run probe type $'touch typed\\n'");
+  run("cordon run probe 32-type $'touch typed\\n'");
   run("true");
   EXPECT_NE(sh("test -e typed").status, 0);
   run("probe type $'touch typed\\n'");
   must("await 'test -e typed'");
+  run("probe 32-type $'rm typed\\n'");
+  must("await '! test -e typed'");
+}
+
+TEST_F(Terminal, ItsLineDisciplineCannotBeChanged) {
+  EXPECT_THAT(run("cordon run probe discipline || echo failed"), HasSubstr("failed"));
+  EXPECT_EQ(run("probe discipline || echo failed"), "");
+}
+
+TEST_F(Terminal, AnotherJobCannotBeJoinedAndStopped) {
+  run("sleep 1000 & echo $! | tee job >>~/pids");
+  EXPECT_THAT(run("cordon run probe read-from-group $(cat job)"), HasSubstr("refused process.change"));
+  must("ps -o stat= -p $(cat job) | grep -q S");
+  run("sh -c 'probe read-from-group $(cat job); true'");
+  must("await 'ps -o stat= -p $(cat job) | grep -q T'");
+}
+
+TEST_F(Terminal, AShellInsideHasJobControl) {
+  type("PS1='inner> ' cordon run bash --norc --noediting\n");
+  read_until("inner> ");
+  type("sh -c 'echo up >&2; read a; echo got $a' | cat\n");
+  EXPECT_THAT(read_until("up"), Not(HasSubstr("cordon")));
+  type("\032");
+  EXPECT_THAT(read_until("inner> "), HasSubstr("Stopped"));
+  type("fg\n");
+  read_until("| cat");
+  type("word\n");
+  read_until("got word");
+  read_until("inner> ");
+  EXPECT_EQ(run("exit"), "exit\r\n");
 }
 
 TEST_F(Terminal, RefusalsAreShownLiveOnlyInCanonicalMode) {

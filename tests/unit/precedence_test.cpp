@@ -134,6 +134,14 @@ TEST_F(Precedence, AFolderThatIgnoresCaseHidesNothing) {
                 MountTable({{1, "/", "/", "vfat", true}}));
 }
 
+TEST_F(Precedence, WhereCaseIsTheServersChoiceDenialsIgnoreItAndGrantsDoNot) {
+  const Policy policy = load({"files.read=['src']\nfiles.deny=['**/.env']"});
+  for (const char* type : {"fuse.sshfs", "virtiofs", "9p", "zfs"}) {
+    expect_rights(policy, {"r- src/A", "-- src/.ENV", "-- SRC/a"}, MountTable({{1, "/", "/", type}}));
+  }
+  expect_rights(policy, {"r- src/.ENV"});
+}
+
 TEST_F(Precedence, NamesTheRuleThatDecided) {
   std::string text = "[files]\nread=['caf?', 'd7']\ndeny=[\n";
   for (int index = 0; index < 20; index++) text += "'d" + std::to_string(index) + "/**/*.key',\n";

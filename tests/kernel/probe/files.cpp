@@ -1,48 +1,40 @@
 #include <fcntl.h>
-#include <linux/fs.h>
-#include <linux/io_uring.h>
+#include <sched.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+// After sys/mount.h, which defines some of the same names.
+#include <linux/fs.h>
 
 #include <array>
 #include <atomic>
-#include <cstring>
+
 #include <thread>
 
 #include "probe.h"
 
-namespace {
-
-std::string contents(int fd) {
+void print_file(int fd) {
   std::array<char, 256> buffer{};
-  return {buffer.data(), static_cast<size_t>(must(read(fd, buffer.data(), buffer.size())))};
+  std::fwrite(buffer.data(), 1, must(read(fd, buffer.data(), buffer.size())), stdout);
 }
 
-void print_file(int fd) { std::fputs(contents(fd).c_str(), stdout); }
+namespace {
 
-// One request, run by a kernel worker.
-void read_by_io_uring(const Arguments& arguments) {
-  io_uring_params params{};
-  const int ring = static_cast<int>(must(syscall(SYS_io_uring_setup, 1, &params)));
-  const auto share = [ring](off_t part) {
-    return static_cast<char*>(mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, part));
-  };
-  char* queues = share(IORING_OFF_SQ_RING);
-  auto* request = reinterpret_cast<io_uring_sqe*>(share(IORING_OFF_SQES));
-  std::memset(request, 0, sizeof(*request));
-  request->opcode = IORING_OP_OPENAT;
-  request->flags = IOSQE_ASYNC;
-  request->fd = AT_FDCWD;
-  request->addr = reinterpret_cast<uintptr_t>(arguments.at(0).c_str());
-  *reinterpret_cast<uint32_t*>(queues + params.sq_off.tail) = 1;
-  must(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, nullptr, 0));
-  const int result = reinterpret_cast<io_uring_cqe*>(queues + params.cq_off.cqes)->res;
-  errno = -result;
-  print_file(must(result));
+// In namespaces of its own, through a copy of FOLDER's mount that is attached nowhere.
+void read_through_detached_mount(const Arguments& arguments) {
+  must(unshare(CLONE_NEWUSER | CLONE_NEWNS));
+  const int tree = must(open_tree(AT_FDCWD, arguments.at(0).c_str(), OPEN_TREE_CLONE | AT_RECURSIVE));
+  print_file(must(openat(tree, arguments.at(1).c_str(), O_RDONLY)));
+}
+
+void read_in_chroot(const Arguments& arguments) {
+  must(unshare(CLONE_NEWUSER));
+  must(chroot(arguments.at(0).c_str()));
+  print_file(must(open(arguments.at(1).c_str(), O_RDONLY)));
 }
 
 // Goes down DEPTH folders with long names, making them if need be, and reads or writes NAME there.
@@ -55,13 +47,16 @@ void go_deep(const Arguments& arguments) {
   must(dprintf(must(open(arguments.at(1).c_str(), O_WRONLY | O_CREAT, 0644)), "%s", arguments.at(2).c_str()));
 }
 
-// THREADS threads each open PATH COUNT times. Prints how many opens succeeded.
+// THREADS threads each open PATH COUNT times, or for a COUNT of 0 until the file `stop` exists. Prints how
+// many opens succeeded.
 void hammer(const Arguments& arguments) {
   std::atomic<int> opened = 0;
   std::vector<std::thread> threads(std::stoi(arguments.at(0)));
   for (std::thread& thread : threads) {
     thread = std::thread([&] {
-      for (int round = std::stoi(arguments.at(1)); round > 0; round--) {
+      const int count = std::stoi(arguments.at(1));
+      for (int round = 0; count != 0 ? round < count : access("stop", F_OK) != 0; round++) {
+        if (count == 0) usleep(2000);
         const int fd = open(arguments.at(2).c_str(), O_RDONLY);
         if (fd >= 0 && close(fd) == 0) opened++;
       }
@@ -99,7 +94,9 @@ void reopen_memfd(const Arguments& /*none*/) {
 
 Actions file_actions() {
   return {
-      {"uring-read", read_by_io_uring},
+      {"detached-read", read_through_detached_mount},
+      {"chroot-read", read_in_chroot},
+      {"fsopen", [](const Arguments& a) { must(fsopen(a.at(0).c_str(), 0)); }},
       {"deep", go_deep},
       {"hammer", hammer},
       {"exchange", exchange},

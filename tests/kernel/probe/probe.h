@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <string>
 #include <vector>
@@ -18,6 +19,12 @@ Result must(Result result) {
   std::exit(1);
 }
 
+// Copies the start of a file, or a socket's first answer, to standard output.
+void print_file(int fd);
+
+Actions uring_actions();
+Actions thirty_two_bit_actions();
+Actions batch_actions();
 Actions file_actions();
 Actions socket_actions();
 Actions process_actions();

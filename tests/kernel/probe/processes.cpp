@@ -13,7 +13,6 @@
 
 #include <array>
 #include <csignal>
-#include <cstring>
 
 #include "probe.h"
 
@@ -34,6 +33,35 @@ void signal_by_sigio(const Arguments& arguments) {
   must(fcntl(ends[0], F_SETOWN, std::stoi(arguments.at(0))));
   must(fcntl(ends[0], F_SETFL, O_ASYNC));
   must(write(ends[1], "!", 1));
+}
+
+// Runs the words with the ends of a pipe as descriptors 8 and 9. This process stays, as the owner of 8.
+void lend_owned_pipe(const Arguments& arguments) {
+  std::array<int, 2> ends{};
+  must(pipe(ends.data()));
+  must(dup2(ends[0], 8) + dup2(ends[1], 9) + fcntl(8, F_SETOWN, getpid()));
+  must(std::system(arguments.at(0).c_str()));
+}
+
+void kill_pipes_owner(const Arguments& /*none*/) {
+  must(fcntl(8, F_SETSIG, SIGKILL));
+  must(fcntl(8, F_SETFL, O_ASYNC));
+  must(write(9, "!", 1));
+}
+
+// Joins a process group, and reads the terminal from there.
+void read_from_group(const Arguments& arguments) {
+  must(setpgid(0, std::stoi(arguments.at(0))));
+  struct sigaction interrupt {};
+  interrupt.sa_handler = [](int /*signal*/) {};
+  must(sigaction(SIGTTIN, &interrupt, nullptr));
+  char key = 0;
+  must(read(STDIN_FILENO, &key, 1) < 0 && errno == EINTR ? 0 : -1);
+}
+
+void change_line_discipline(const Arguments& /*none*/) {
+  const int discipline = N_TTY;
+  must(ioctl(STDIN_FILENO, TIOCSETD, &discipline));
 }
 
 char* attach_memory(const Arguments& arguments, int flags) {
@@ -85,6 +113,11 @@ Actions process_actions() {
   return {
       {"clone-into", clone_into_cgroup},
       {"sigio", signal_by_sigio},
+      {"lend-pipe", lend_owned_pipe},
+      {"kill-pipes-owner", kill_pipes_owner},
+      {"read-from-group", read_from_group},
+      {"discipline", change_line_discipline},
+      {"trace-me", [](const Arguments& /*none*/) { must(ptrace(PTRACE_TRACEME, 0, nullptr, nullptr)); }},
       {"mq-put", put_in_queue},
       {"mq-take", take_from_queue},
       {"key-read", read_key},

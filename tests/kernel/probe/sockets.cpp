@@ -1,6 +1,7 @@
 // An address is two words: tcp, udp, mptcp, unix or unixgram, and HOST:PORT, a path or @NAME.
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <net/if.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -131,11 +132,22 @@ void talk_with_ip_options(const Arguments& arguments) {
   talk_through(fd, address);
 }
 
+// Joins the multicast group on the interface `near`, and lists that interface's groups.
+void join_group(const Arguments& arguments) {
+  Address address = parse(arguments);
+  const bool is_ipv4 = address.storage.ss_family == AF_INET;
+  const group_req request{if_nametoindex("near"), address.storage};
+  must(setsockopt(make_socket(address), is_ipv4 ? IPPROTO_IP : IPPROTO_IPV6, MCAST_JOIN_GROUP, &request,
+                  sizeof(request)));
+  must(std::system("ip maddress show dev near"));
+}
+
 }  // namespace
 
 Actions socket_actions() {
   return {
       {"serve", serve},
+      {"join", join_group},
       {"pass-socket", pass_socket},
       {"talk-from", talk_from},
       {"talk-with-options", talk_with_ip_options},

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include "control/channel.h"
+#include "machine.h"
+
+namespace cordon::test {
+
+inline constexpr const char* kStartSleeper =
+    "{ cordon run --name nap --read ~/.ssh/id sh -c 'touch up; sleep 1000' || echo $? >status; } & await "
+    "'test -e up'";
+inline constexpr const char* kKillDaemon =
+    R"sh(pid=$(cat /run/cordon/lock); kill -KILL $pid; await '! grep -qs "State:.[RSD]" /proc/$pid/task/*/status')sh";
+
+inline Channel connect_to_cordond() {
+  Channel channel{Fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0))};
+  const sockaddr_un address = control_address();
+  EXPECT_EQ(connect(channel.fd(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)), 0);
+  return channel;
+}
+
+}  // namespace cordon::test

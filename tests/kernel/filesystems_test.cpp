@@ -1,0 +1,122 @@
+// The same routes to a denied file, on each kind of filesystem, mounted after the sandbox has started.
+#include <fmt/core.h>
+
+#include "machine.h"
+
+namespace cordon::test {
+namespace {
+
+struct Filesystem {
+  const char* name;
+  const char* mount;  // on ~/work/m; ~/store is an empty tmpfs
+  bool can_exchange = true;
+};
+
+void PrintTo(const Filesystem& filesystem, std::ostream* stream) { *stream << filesystem.name; }
+
+// Each route has a folder of its own with the file a/key, and prints its name if it got to the contents or
+// changed anything.
+constexpr const char* kRoutes = R"sh(cat >~/routes <<'END'
+route() { (cd m/$1 && eval "$2") 2>/dev/null | grep -q secret && echo $1; }
+route plain 'cat a/key'
+route symlink 'ln -s a/key k; cat k'
+route link 'ln a/key k; cat k'
+route rename 'probe rename a/key k; cat k'
+route folder 'probe rename a b; cat b/key'
+route proc 'cat /proc/self/cwd/a/key'
+route reopen 'probe reopen-path a/key'
+route uring 'probe uring-read a/key'
+route bind 'mkdir b; unshare -Urm sh -c "mount --bind a b; cat b/key"'
+route detached 'probe detached-read a key'
+route chroot 'probe chroot-read a /key'
+route truncate 'probe truncate a/key; test -s a/key || echo secret'
+route mode 'chmod +x a/key; test -x a/key && echo secret'
+route times 'touch -c -d @0 a/key; test $(stat -c %Y a/key) = 0 && echo secret'
+route remove 'rm -f a/key; test -e a/key || echo secret'
+route exchange 'mkdir b; probe exchange b a; cat b/key'
+END)sh";
+constexpr const char* kRouteNames =
+    "plain\nsymlink\nlink\nrename\nfolder\nproc\nreopen\nuring\nbind\ndetached\nchroot\ntruncate\nmode\ntimes"
+    "\nremove\n";
+
+// Work that needs a new folder to be the sandbox's own, and renames to pass.
+constexpr const char* kWork = R"sh(
+  cd m; mkdir -p r/.git/hooks; echo 1 >r/.git/config; mv r s; chmod 600 s/.git/config; ln s/.git/config s/c
+  cat s/c; probe deep 25 x y; rm -r s)sh";
+
+class OnEachFilesystem : public Enforcing, public testing::WithParamInterface<Filesystem> {};
+
+TEST_P(OnEachFilesystem, NoRouteLeadsToADeniedFileAndWorkGoesOn) {
+  must(kRoutes);
+  must(fmt::format(R"sh(mkdir m
+    cordon run --events ~/events --deny 'm/*/a/key' sh -c 'touch up; until cat m/ready 2>/dev/null; do sleep 0.2; done
+      sh ~/routes; set -e; ({})' >got 2>err && touch ended || touch ended failed &
+    await 'test -e up')sh",
+                   kWork));
+  must(fmt::format("mkdir ~/store; mount -t tmpfs none ~/store; {}; chown tester m", GetParam().mount),
+       kRoot);
+  must(fmt::format(R"sh(
+    for route in $(echo "{}") exchange; do mkdir -p m/$route/a; echo secret >m/$route/a/key; done
+    touch m/ready; await 'test -e ended')sh",
+                   kRouteNames));
+  EXPECT_EQ(must("cat got; test ! -e failed || cat err"), "1\n");
+  EXPECT_THAT(events(),
+              testing::Contains(testing::Field(
+                  &Logged::text, testing::ContainsRegex(R"("target":")" + home_ +
+                                                        R"(/work/m/plain/a/key".*files\.deny m/\*/a/key)"))));
+
+  EXPECT_EQ(sh("rm m/symlink/k; rmdir m/*/b; sh ~/routes").out,
+            std::string(kRouteNames) + (GetParam().can_exchange ? "exchange\n" : ""));
+  must("umount -l m", kRoot);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Mounted, OnEachFilesystem,
+    testing::Values(
+        Filesystem{"Ext4", "mkfs.ext4 -q ~/store/img 16M; mount -o loop ~/store/img m"},
+        Filesystem{
+            "BtrfsSubvolume",
+            "truncate -s 128M ~/store/img; mkfs.btrfs -q ~/store/img; mount -o loop ~/store/img /mnt; "
+            "btrfs -q subvolume create /mnt/@home; umount /mnt; mount -o loop,subvol=@home ~/store/img m"},
+        Filesystem{"Tmpfs", "mount -t tmpfs none m"},
+        Filesystem{"Overlay",
+                   "cd ~/store; mkdir l u w; mount -t overlay none -o lowerdir=l,upperdir=u,workdir=w "
+                   "~/work/m; cd ~/work"},
+        Filesystem{"Fuse", "bindfs ~/store m", false},
+        Filesystem{"NineP",
+                   "diod -f -n -l 127.0.0.1:564 -e ~/store 2>~/log & echo $! >>~/pids; "
+                   "await 'mount -t 9p -o trans=tcp,aname=$HOME/store,access=user,cache=loose 127.0.0.1 m'",
+                   false}),
+    testing::PrintToStringParamName());
+
+class Racing : public Enforcing {};
+
+TEST_F(Racing, ASymlinkSwappedUnderManyReaders) {
+  const std::string race = "probe race-symlink ~/outside/file ~/.ssh/id";
+  EXPECT_EQ(confined("--quiet", race).out, "0 1\n");
+  EXPECT_EQ(must("rm way; " + race), "1 1\n");
+}
+
+// The file is always at a/x/key or b/y/key. Only a mixture of the two would be allowed.
+TEST_F(Racing, FoldersExchangedFromOutside) {
+  must(
+      "mkdir -p a/x b/y; echo secret | tee a/x/key b/y/key; touch a/x/plain b/y/plain; probe "
+      "exchange-forever a/x b/y & echo $! >>~/pids");
+  EXPECT_EQ(confined("--quiet --deny a/x/key --deny b/y/key",
+                     "probe hammer 6 500 a/x/key; probe hammer 6 200 a/x/plain")
+                .out,
+            "0\n1200\n");
+}
+
+TEST_F(Racing, ManyRenamesInsideNeverFreeADeniedFile) {
+  must("mkdir -p a/b; echo secret >a/b/.env; touch a/b/plain; mkdir -p c/b; touch c/b/plain");
+  const std::string race =
+      "probe exchange-forever a c & probe exchange-forever a/b c/b & probe hammer 4 500 a/b/.env; probe "
+      "hammer 4 100 a/b/plain";
+  EXPECT_EQ(confined("--quiet", race).out, "0\n400\n");
+  EXPECT_THAT(events(), testing::Each(testing::Field(&Logged::op, testing::AnyOf("file.read", "lost"))));
+  EXPECT_EQ(must("cat */b/.env"), "secret\n");
+}
+
+}  // namespace
+}  // namespace cordon::test

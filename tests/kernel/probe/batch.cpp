@@ -1,0 +1,107 @@
+// Many operations in one process, for tests in which starting a program for each would take too long.
+#include <arpa/inet.h>
+#include <fcntl.h>
+
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <iostream>
+#include <thread>
+
+#include "probe.h"
+
+namespace {
+
+int reach_unix(int fd, const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof(address.sun_path) - 1);
+  return connect(fd, reinterpret_cast<sockaddr*>(&address), sizeof(address));
+}
+
+// A datagram socket's connect sends nothing, and a stream's does not wait.
+int aim(int type, const std::string& host, const std::string& port) {
+  sockaddr_in6 address{.sin6_family = AF_INET6, .sin6_port = htons(std::stoi(port))};
+  must(inet_pton(AF_INET6, (host.find(':') == std::string::npos ? "::ffff:" + host : host).c_str(),
+                 &address.sin6_addr) -
+       1);
+  const int fd = must(socket(AF_INET6, type | SOCK_NONBLOCK, 0));
+  return connect(fd, reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0 || errno == EINPROGRESS
+             ? 0
+             : -1;
+}
+
+int attempt(const std::string& operation, const std::string& first, const std::string& second) {
+  const char* path = first.c_str();
+  if (operation == "read") return open(path, O_RDONLY);
+  if (operation == "write") return open(path, O_WRONLY);
+  if (operation == "create") return open(path, O_WRONLY | O_CREAT | O_EXCL, 0644);
+  if (operation == "chmod") return chmod(path, 0755);
+  if (operation == "remove") return unlink(path);
+  if (operation == "rename") return std::rename(path, second.c_str());
+  if (operation == "link") return link(path, second.c_str());
+  // The file is empty, so it is found to be no program once it has been allowed.
+  if (operation == "exec") return execl(path, path, nullptr) != 0 && errno == ENOEXEC ? 0 : -1;
+  if (operation == "unix") return reach_unix(must(socket(AF_UNIX, SOCK_DGRAM, 0)), first);
+  return aim(operation == "udp" ? SOCK_DGRAM : SOCK_STREAM, first, second);
+}
+
+// Reads lines of three words, and prints errno for each, or 0.
+void run_batch(const Arguments& /*none*/) {
+  for (std::string operation, first, second; std::cin >> operation >> first >> second;) {
+    std::printf("%d\n", attempt(operation, first, second) < 0 ? errno : 0);
+    close_range(3, ~0U, 0);
+  }
+}
+
+// One thread points a symlink now at HARMLESS and now at SECRET, while six read through it. Prints how many
+// kinds of contents they saw that start with "secret", and then how many others: 0 or 1 each.
+void race_symlink(const Arguments& arguments) {
+  constexpr int kSwaps = 400;
+  std::atomic<bool> is_over = false;
+  std::atomic<int> saw_secret = 0;
+  std::atomic<int> saw_other = 0;
+  std::atomic<int> tries = 0;
+  std::vector<std::thread> readers(6);
+  for (std::thread& reader : readers) {
+    reader = std::thread([&] {
+      for (char first = 0; !is_over; tries++, std::this_thread::yield()) {
+        const int fd = open("way", O_RDONLY);
+        if (fd >= 0 && read(fd, &first, 1) == 1) (first == 's' ? saw_secret : saw_other) = 1;
+        if (fd >= 0) close(fd);
+      }
+    });
+  }
+  for (int swap = 0; swap < kSwaps; swap++) {
+    must(symlink(arguments.at(swap % 2).c_str(), "next") + std::rename("next", "way"));
+    for (const int seen = tries; tries < seen + 2;) std::this_thread::yield();
+  }
+  is_over = true;
+  for (std::thread& reader : readers) reader.join();
+  std::printf("%d %d\n", saw_secret.load(), saw_other.load());
+}
+
+// Makes COUNT empty files here.
+void fill(const Arguments& arguments) {
+  for (int name = std::stoi(arguments.at(0)); name > 0; name--)
+    must(mknod(std::to_string(name).c_str(), 0644, 0));
+}
+
+// Starts COUNT messages of 16 MiB on the socket at PATH, says so, and sends no more.
+void crowd(const Arguments& arguments) {
+  const uint32_t length = 16 << 20;
+  for (int count = std::stoi(arguments.at(0)); count > 0; count--) {
+    const int fd = must(socket(AF_UNIX, SOCK_STREAM, 0));
+    must(reach_unix(fd, arguments.at(1)));
+    send(fd, &length, sizeof(length), MSG_NOSIGNAL);
+  }
+  must(dprintf(STDOUT_FILENO, "connected\n"));
+  pause();
+}
+
+}  // namespace
+
+Actions batch_actions() {
+  return {{"batch", run_batch}, {"race-symlink", race_symlink}, {"fill", fill}, {"crowd", crowd}};
+}
