@@ -1,6 +1,6 @@
 #include "policy/environment.h"
 
-#include <fnmatch.h>
+#include "policy/glob.h"
 
 namespace cordon {
 namespace {
@@ -10,8 +10,7 @@ bool is_denied(const std::vector<const Rule*>& rules, const std::string& name) {
   const Rule* deny = nullptr;
   const Rule* keep = nullptr;
   for (const Rule* rule : rules) {
-    if (fnmatch(rule->pattern.c_str(), name.c_str(), 0) == 0)
-      (rule->kind == RuleKind::kEnvDeny ? deny : keep) = rule;
+    if (glob_matches(rule->pattern, name)) (rule->kind == RuleKind::kEnvDeny ? deny : keep) = rule;
   }
   return deny != nullptr && (keep == nullptr || keep->source < deny->source);
 }

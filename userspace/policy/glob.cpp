@@ -1,11 +1,9 @@
 #include "policy/glob.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <cctype>
-#include <clocale>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "base/error.h"
@@ -35,10 +33,21 @@ void add_character(std::vector<GlobToken>& tokens, const std::bitset<256>& first
   if (first.test(0xc3)) tokens.push_back({continuation, Repeat::kAny});
 }
 
+struct CharacterClass {
+  bool is_negated = false;
+  std::vector<std::pair<char, char>> ranges;
+
+  [[nodiscard]] std::bitset<256> bytes() const {
+    std::bitset<256> members;
+    for (const auto& [first, last] : ranges) members |= byte_range(first, last);
+    return is_negated ? ~members : members;
+  }
+};
+
 // `at` is just past the opening bracket, and ends just past the closing one.
-std::bitset<256> read_class(std::string_view glob, size_t& at) {
-  const bool negated = at < glob.size() && (glob[at] == '!' || glob[at] == '^');
-  if (negated) at++;
+CharacterClass read_class(std::string_view glob, size_t& at) {
+  CharacterClass read{.is_negated = at < glob.size() && (glob[at] == '!' || glob[at] == '^')};
+  if (read.is_negated) at++;
   const size_t end = glob.find(']', at + 1);
   if (end == std::string_view::npos) throw Error("its [ is never closed", R"(Write \[ for a plain bracket.)");
   const std::string_view members = glob.substr(at, end - at);
@@ -47,38 +56,83 @@ std::bitset<256> read_class(std::string_view glob, size_t& at) {
     throw Error("[...] holds only plain ASCII characters and ranges",
                 "Write one rule for each name, or use ?.");
   }
-  std::bitset<256> bytes;
   for (size_t index = 0; index < members.size(); index++) {
     const bool is_range = index + 2 < members.size() && members[index + 1] == '-';
     const char first = members[index];
     if (is_range) index += 2;
     if (members[index] < first) throw Error("a range in [...] runs backwards", "Write it as in [a-z].");
-    bytes |= byte_range(first, members[index]);
+    read.ranges.emplace_back(first, members[index]);
   }
   at = end + 1;
-  return negated ? ~bytes : bytes;
+  return read;
 }
 
 // Folded names have no capitals, so a class gains the small form of each capital in it.
-std::string fold_class(std::string_view text, const std::bitset<256>& bytes) {
-  std::string small;
-  for (char letter = 'a'; letter <= 'z'; letter++) {
-    if (bytes.test(std::toupper(letter)) && !bytes.test(letter)) small += letter;
+std::string fold_class(const CharacterClass& plain) {
+  std::string members;
+  // Even one character is written as a range, so that a dash among them cannot join its neighbours.
+  bool ends_in_dash = false;
+  const auto add = [&](char first, char last) {
+    // But a closing bracket can only stand alone and first, where a dash after it would make a range.
+    if (members == "]" && first == '-') {
+      ends_in_dash = true;
+      first++;
+    }
+    if (first <= last) members += last == ']' ? std::string("]") : std::string{first, '-', last};
+  };
+  for (const auto& [first, last] : plain.ranges) {
+    if (plain.is_negated) {
+      add(first, std::min<char>(last, 'a' - 1));
+      add(std::max<char>(first, 'z' + 1), last);
+    } else {
+      add(first, last);
+    }
   }
-  if (small.empty()) return std::string(text);
-  const bool negated = bytes.test(0xff);
-  if (negated) return "?";
-  // A closing bracket is a member only when it comes first, and a dash when it comes last.
-  return std::string(text).insert(text.size() - (text.ends_with("-]") ? 2 : 1), small);
+  const std::bitset<256> bytes = plain.bytes();
+  for (char letter = 'a'; letter <= 'z'; letter++) {
+    if ((bytes.test(letter) || bytes.test(std::toupper(letter))) != plain.is_negated) add(letter, letter);
+  }
+  if (ends_in_dash) members += '-';
+  return members.empty() ? "?" : (plain.is_negated ? "[!" : "[") + members + "]";
 }
 
-// As in the tables, `?` is a whole UTF-8 character.
-bool name_matches(const std::string& glob, const std::string& name) {
-  static const auto utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const auto before = uselocale(glob.find_first_of("?[") != std::string::npos ? utf8 : nullptr);
-  const bool matches = fnmatch(glob.c_str(), name.c_str(), 0) == 0;
-  uselocale(before);
-  return matches;
+// Letters of any spelling have no fixed length, so many in one name would need too many states.
+std::string bound_spellings(const std::string& folded) {
+  constexpr size_t kMost = 16;
+  size_t count = 0;
+  for (size_t at = 0; at < folded.size(); at++) {
+    if (folded[at] == kAnySpelling && ++count > kMost) return folded.substr(0, at) + "*";
+  }
+  return folded;
+}
+
+bool tokens_match(std::span<const GlobToken> tokens, std::string_view name) {
+  // reached[n]: the tokens so far can use up exactly n bytes.
+  std::vector<char> reached(name.size() + 1);
+  reached[0] = 1;
+  for (const GlobToken& token : tokens) {
+    bool was_reached = false;  // one byte earlier, by the tokens that can go on from there
+    bool is_alive = false;
+    for (size_t used = 0; used < reached.size(); used++) {
+      const bool before = reached[used] != 0;
+      const bool now = (before && token.repeat != Repeat::kOnce) ||
+                       (was_reached && token.bytes[static_cast<unsigned char>(name[used - 1])]);
+      reached[used] = now ? 1 : 0;
+      was_reached = token.repeat == Repeat::kAny ? now : before;
+      is_alive |= now;
+    }
+    if (!is_alive) return false;
+  }
+  return reached.back() != 0;
+}
+
+// cordond matches rules that no loader has checked, at a time when it can no longer refuse them.
+std::optional<std::vector<GlobToken>> tokens_if_well_formed(std::string_view glob) {
+  try {
+    return tokenize_glob(glob);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 bool names_match(std::span<const std::string> globs, std::span<const std::string> names) {
@@ -86,17 +140,20 @@ bool names_match(std::span<const std::string> globs, std::span<const std::string
   std::vector<bool> reached(names.size() + 1);
   reached[0] = true;
   for (const std::string& glob : globs) {
+    const auto tokens = tokens_if_well_formed(glob);
+    if (!tokens) return false;
     std::vector<bool> next(reached.size());
     for (size_t used = 0; used < reached.size(); used++) {
       if (glob == kAnyDepth) {
         next[used] = reached[used] || (used > 0 && next[used - 1]);
       } else if (used > 0 && reached[used - 1]) {
-        next[used] = name_matches(glob, names[used - 1]);
+        next[used] = tokens_match(*tokens, names[used - 1]);
       }
     }
+    if (std::find(next.begin(), next.end(), true) == next.end()) return false;
     reached = std::move(next);
   }
-  return std::find(reached.begin(), reached.end(), true) != reached.end();
+  return true;
 }
 
 }  // namespace
@@ -104,6 +161,7 @@ bool names_match(std::span<const std::string> globs, std::span<const std::string
 std::vector<GlobToken> tokenize_glob(std::string_view glob) {
   const std::bitset<256> all = ~std::bitset<256>();
   std::vector<GlobToken> tokens;
+  tokens.reserve(glob.size());
   for (size_t at = 0; at < glob.size();) {
     char byte = glob[at++];
     if (byte == '*') {
@@ -112,7 +170,7 @@ std::vector<GlobToken> tokenize_glob(std::string_view glob) {
     } else if (byte == '?') {
       add_character(tokens, all);
     } else if (byte == '[') {
-      add_character(tokens, read_class(glob, at));
+      add_character(tokens, read_class(glob, at).bytes());
     } else if (byte == kAnySpelling) {
       tokens.push_back({byte_range('a', 'z'), Repeat::kOptional});
       tokens.push_back({byte_range(0x80, 0xff)});
@@ -175,9 +233,7 @@ std::string fold_glob(std::string_view glob, bool generous) {
   std::string folded;
   for (size_t at = 0; at < glob.size();) {
     if (glob[at] == '[') {
-      const size_t start = at++;
-      const std::bitset<256> bytes = read_class(glob, at);
-      folded += fold_class(glob.substr(start, at - start), bytes);
+      folded += fold_class(read_class(glob, ++at));
       continue;
     }
     size_t end = at;
@@ -196,7 +252,7 @@ std::string fold_glob(std::string_view glob, bool generous) {
     }
     at = end;
   }
-  return folded;
+  return bound_spellings(folded);
 }
 
 std::string_view loosely_spelled_part(std::string_view folded) {
@@ -235,6 +291,11 @@ std::string example_of(std::string_view pattern) {
     path = join_path(path, name);
   }
   return path;
+}
+
+bool glob_matches(std::string_view glob, std::string_view name) {
+  const auto tokens = tokens_if_well_formed(glob);
+  return tokens && tokens_match(*tokens, name);
 }
 
 bool covers(std::string_view pattern, std::string_view path) {

@@ -53,6 +53,9 @@ PatternParts split_pattern(std::string_view pattern);
 // A short path that the pattern matches.
 std::string example_of(std::string_view pattern);
 
+// As the tables match one name, which fnmatch does not. A malformed glob matches nothing.
+bool glob_matches(std::string_view glob, std::string_view name);
+
 // Whether the pattern matches the path or a folder above it. For explaining; the tables decide.
 bool covers(std::string_view pattern, std::string_view path);
 
