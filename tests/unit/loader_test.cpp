@@ -58,6 +58,8 @@ TEST_F(Loader, AWrongPolicyGetsFileLineCauseAndMend) {
       {"files.read = [a]", "files.read = ['a']", "parsing", "quotes"},
       {"files.read = [“a”]", "files.read = [\"a\"]", "parsing", "straight quotes"},
       {"files.read = ['caf\xe9 x']", "files.read = ['café x']", "utf-8", "Save the policy as UTF-8"},
+      {"files.read = [é]", "files.read = ['é']", "parsing", "quotes"},
+      {"ж = 1", "version = 1", "parsing", "A policy is TOML"},
       {"[=]", "[env]", "parsing", "A policy is TOML"},
       {"version\u00a0= 1", "version = 1", "parsing", "no-break"},
       {"version = 1\r[env]", "version = 1\r\n[env]", "parsing", "line ends"},
@@ -115,6 +117,13 @@ TEST_F(Loader, DamagedTextIsReadOrRefusedWithItsLine) {
     refused += told.empty() ? 0 : 1;
   }
   EXPECT_GT(refused, 0U);
+}
+
+TEST_F(Loader, NoLetterIsTakenForASpace) {
+  for (const std::string letter : {"é", "ж", "、", "ﬁ", "ﻼ"}) {
+    EXPECT_EQ(read_toml_policy("files.read = [\"\"\"/\\\n " + letter + "\"\"\"]", "p").rules.at(0).text,
+              "/" + letter);
+  }
 }
 
 TEST_F(Loader, FilesFromOtherEditorsReadAsCleanOnes) {

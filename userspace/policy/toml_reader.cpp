@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 // toml++ asserts on some wrong input, such as "[=", just before it would report it.
 #define TOML_ASSERT(condition) static_cast<void>(0)
+// Each level may add a dotted key's thousands to the depth that toml++ recurses to. A policy needs three.
+#define TOML_MAX_NESTED_VALUES 4
+#include "policy/toml_whitespace.h"
+// The header above must come first.
 #include <toml++/toml.h>
 
 #include <algorithm>
