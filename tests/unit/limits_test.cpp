@@ -65,6 +65,14 @@ TEST_F(Limits, ManyNonAsciiDenialsStillHoldWhereCaseIsIgnored) {
                 MountTable({{1, "/", "/", "vfat", true}}));
 }
 
+TEST_F(Limits, ADeniedNameMayHoldManyAccents) {
+  const std::string name = repeated("é", 40) + "z" + repeated("é", 40);
+  const Policy policy = load({"workspace", list("files.deny", name, 1)});
+  expect_rights(policy, {"-- " + name, "rw " + name + "x"});
+  expect_rights(policy, {"-- " + replace_all(name, "é", "E\u0301"), "rw z"},
+                MountTable({{1, "/", "/", "vfat", true}}));
+}
+
 TEST_F(Limits, ManyWordsMayBeDeniedAnywhereInAName) {
   expect_rights(load({"workspace", list("files.deny", "/**/*word#-*", 200)}),
                 {"-- a/my-word7-word199-x", "rw a/word200-"});
@@ -103,11 +111,29 @@ TEST_F(Limits, EachStatedLimitIsKept) {
        "longer than 4096 bytes"},
       {"'files'.'read' = []", repeated("a.", 200000) + "a = 1", "2.toml:1: an entry is longer"},
       {"files.read = [',']", repeated("','.", 200000) + "a = 1", "2.toml:1: an entry is longer"},
+      {"files = {read = ['a']}",
+       "a=" + repeated("{b=1," + repeated("x.", 3900) + "x=", 200) + "1" + repeated("}", 200), "nested"},
   };
   for (const Limit& limit : limits) {
     EXPECT_EQ(refusal(limit.within), "") << limit.cause;
     EXPECT_TRUE(holds(refusal(limit.past), limit.cause));
   }
+}
+
+TEST_F(Limits, RepeatedRulesAndMountsDoNotMultiplyWithoutEnd) {
+  const auto refusal_of = [](const std::string& pattern, size_t rules, size_t aliases) {
+    std::vector<Mount> mounts = one_mount().mounts();
+    for (size_t index = 0; index < aliases; index++)
+      mounts.push_back({1, "/a", numbered("/a/m#", index), "xfs"});
+    Policy policy;
+    for (const RuleKind kind : {RuleKind::kRead, RuleKind::kDeny})
+      policy.rules.insert(policy.rules.end(), rules, {kind, pattern, "p:1", 1, pattern});
+    return failure_of([&] { const Explainer explainer(policy, MountTable(mounts)); });
+  };
+  EXPECT_EQ(refusal_of("/a", 30, 100), "");
+  EXPECT_TRUE(holds(refusal_of("/a", 30000, 10000), "under every mount that shows them"));
+  EXPECT_EQ(refusal_of("/", 30, 100), "");
+  EXPECT_TRUE(holds(refusal_of("/", 30000, 0), "too many"));
 }
 
 TEST_F(Limits, AVariableCannotMakeARuleEndless) {

@@ -65,6 +65,7 @@ class Builder {
          {Group::kAccess, Group::kProtection, Group::kExec, Group::kSockets, Group::kSeals}) {
       roots.push_back(RuleTrie::root(group));
     }
+    pay_for_rules_at(roots);
     top_ = View::at(trie_, roots);
     for (const auto& [device, root] : trie_.device_roots()) {
       Position position;
@@ -81,13 +82,22 @@ class Builder {
   }
 
   View view_of(const std::string& path) {
+    budget_.spend(top_.denials.size());
     View view = top_;
     for (const std::string& name : split(path, '/')) {
       current_nodes_ = view.nodes;
-      view = view.after(trie_, matched_by_name(choices_at(view.nodes, 0), name, 0));
-      budget_.spend(kTransitionCost);
+      const Ids matched = matched_by_name(choices_at(view.nodes, 0), name, 0);
+      pay_for_rules_at(matched);
+      budget_.spend(kTransitionCost + view.denials.size());
+      view = view.after(trie_, matched);
     }
     return view;
+  }
+
+  // Each grant is tried on each denial.
+  void pay_for_rules_at(const Ids& nodes) {
+    for (const Id node : nodes)
+      budget_.spend(trie_[node].ends.size() * (1 + trie_[node].ends.size() / kStateCost));
   }
 
   void reach_anchor(Position& position, Id anchor) {
@@ -157,13 +167,13 @@ class Builder {
   }
 
   Id state_after(const Position& position, const Ids& matched) {
+    pay_for_rules_at(matched);
     Position next;
     for (const View& view : position.views) {
       budget_.spend(kTransitionCost + view.nodes.size() + view.denials.size() + matched.size());
       next.views.push_back(view.after(trie_, matched));
     }
     for (const Id node : matched) {
-      budget_.spend(trie_[node].ends.size() * (1 + trie_[node].ends.size() / kStateCost));
       if (trie_[node].group == Group::kMounts) reach_anchor(next, node);
     }
     return state_for(std::move(next));

@@ -11,6 +11,9 @@ namespace {
 
 // Bounds the trie's memory before the budget starts to count.
 constexpr size_t kMaxNodes = 250000;
+// Repeated rules add no nodes, yet each grant is added again for every mount that shows it.
+constexpr size_t kMaxWork = 64'000'000;
+constexpr size_t kNameWork = 32;
 // Below this, the states saved are not worth the rule numbers lost.
 constexpr size_t kFewestShared = 8;
 
@@ -121,6 +124,11 @@ void RuleTrie::add_rule(const Rule& rule, RuleEnd end, const std::string& patter
   const Group group = group_of(rule);
   const std::vector<std::string> globs =
       group == Group::kAbstract ? std::vector{pattern.substr(1)} : split(pattern, '/');
+  work_ += pattern.size() + kNameWork * (globs.size() + 1);
+  if (work_ > kMaxWork) {
+    throw rule.error("the policy's paths, under every mount that shows them, hold too many names",
+                     "Cover many files with one folder or glob, or unmount what is not needed.");
+  }
   end.literal_depth = std::ranges::find_if(globs, has_wildcard) - globs.begin();
   end.has_wildcard = end.literal_depth < globs.size();
 

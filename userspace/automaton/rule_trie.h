@@ -84,6 +84,7 @@ class RuleTrie {
   std::unordered_map<std::string_view, Id> glob_ids_;
   std::set<std::pair<Id, std::string>> loose_spellings_;  // by parent
   IdsMap<Id> children_;
+  size_t work_ = 0;
   std::vector<std::pair<uint32_t, Id>> device_roots_;  // sorted by device
 };
 
