@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include "base/text.h"
+
 namespace cordon {
 namespace {
 
@@ -69,6 +71,9 @@ TEST(Messages, MalformedOnesAreRefused) {
            head + std::string("\xdd\0\x20\0\0", 5) + std::string(0x200000, 1),  // too many values
            std::string("{}"),
            encode(unknown_rule),
+           replace_all(encode(start_with("a")), "\x95\x03", "\x95\xcd\x01\x03"),  // a kind past one byte
+           replace_all(encode(Event{.decision = CORDON_DECISION_AUDIT}), "decision\x01", "decision\x03"),
+           encode(Event{.reason = CORDON_REASON_COUNT}),
        }) {
     EXPECT_THROW(decode(bytes), Error) << testing::PrintToString(bytes.substr(0, 12));
   }

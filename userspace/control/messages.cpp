@@ -5,6 +5,23 @@
 
 using Json = nlohmann::json;
 
+// The library would cast any number, and these go on to index tables.
+template <typename Enum>
+static Enum one_of(const Json& json, size_t count, const char* what) {
+  if (!json.is_number_unsigned() || json.get<uint64_t>() >= count) {
+    throw cordon::Error(std::string("the message holds an unknown ") + what);
+  }
+  return static_cast<Enum>(json.get<uint64_t>());
+}
+
+static void from_json(const Json& json, cordon_decision& decision) {
+  decision = one_of<cordon_decision>(json, cordon::kDecisionNames.size(), "decision");
+}
+
+static void from_json(const Json& json, cordon_reason& reason) {
+  reason = one_of<cordon_reason>(json, CORDON_REASON_COUNT, "reason");
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(cordon_inherited, token, access)
 
 namespace cordon {
@@ -15,9 +32,8 @@ void to_json(Json& json, const Rule& rule) {
 }
 
 void from_json(const Json& json, Rule& rule) {
-  rule = {json.at(0), json.at(1), json.at(2), json.at(3), json.at(4)};
-  if (rule.kind >= RuleKind::kCount)
-    throw Error("the request holds a kind of rule that cordond does not know");
+  rule = {one_of<RuleKind>(json.at(0), kRuleKeys.size(), "kind of rule"), json.at(1), json.at(2), json.at(3),
+          json.at(4)};
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StartRequest, name, command, folder, audit, rules)
