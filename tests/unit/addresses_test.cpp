@@ -26,7 +26,8 @@ TEST_F(Addresses, RulesCoverWhatTheySay) {
       {"allow=['[2001:db8::]/32:443', '[fd00::/8]:80', 'fc00::1']",
        "[2001:db8::1]:443 [fd00::1]:80 [fc00::1]:1", "[2001:db9::1]:443 [fd00::1]:81"},
       {"allow=['*']", "192.0.2.1:1 udp://[2001:db8::1]:1 icmp://192.0.2.1 udp://127.0.0.53:53",
-       "127.0.0.53:80 0.0.0.0:1 [::]:1 [::1]:1 169.254.1.1:80 [fe80::1]:1 [::ffff:127.0.0.1]:1"},
+       "127.0.0.53:80 0.0.0.0:1 [::]:1 [::1]:1 169.254.1.1:80 [fe80::1]:1 [::ffff:127.0.0.1]:1 "
+       "169.254.1.1:53"},
       {"allow=['0.0.0.0/0']", "192.0.2.1:1", "127.0.0.1:1 169.254.1.1:1 [2001:db8::1]:1 udp://192.0.2.1:1"},
       {"allow=['::/0']", "[2001:db8::1]:1", "192.0.2.1:1 [::1]:1"},
       {"allow=['127.0.0.0/8', '169.254.0.0/16']", "127.9.9.9:1 169.254.1.1:1", "[::1]:1"},
@@ -34,7 +35,7 @@ TEST_F(Addresses, RulesCoverWhatTheySay) {
        "10.0.0.1:1 udp://10.0.0.1:1 icmp://10.0.0.1"},
       {"allow=['10.0.0.1:80']\nlisten=['*']", "10.0.0.1:80", "10.0.0.2:80"},
   };
-  context.name_servers = {"127.0.0.53", "nonsense"};
+  context.name_servers = {"127.0.0.53", "nonsense", "169.254.0.0/16"};
   for (const Row& row : rows) {
     const Policy policy = load({"[network]\n" + row.rules});
     const Explainer explainer(policy, one_mount());
@@ -93,6 +94,7 @@ TEST_F(Addresses, AnEndpointIsOneAddressAndOnePort) {
   for (const char* text : {"10.0.0.1", "10.0.0.0/8:80", "*:80", "10.0.0.1:1-2", ""}) {
     EXPECT_THROW(parse_endpoint(text), Error) << text;
   }
+  EXPECT_THROW(parse_endpoint(std::string("10.0.0.1") + '\0' + "x:80"), Error);
 }
 
 }  // namespace

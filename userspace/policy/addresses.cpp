@@ -120,6 +120,8 @@ cordon_address_rule make_entry(const Written& written, const std::string& host, 
 }
 
 std::vector<cordon_address_rule> parse_entries(std::string_view text, uint16_t action) {
+  // inet_pton would stop there, and pass over the rest.
+  if (text.find('\0') != std::string_view::npos) throw Error("it holds a NUL character", "Remove that.");
   Written written = take_apart(text);
   const bool listening = action == CORDON_ADDRESS_LISTEN;
   if (listening && !written.ports && !written.host.empty() &&

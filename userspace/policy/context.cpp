@@ -28,9 +28,10 @@ std::string follow_pointer(const std::string& file, std::string_view prefix) {
   return fs::canonical(fs::path(file).parent_path() / line.substr(prefix.size()), ignored);
 }
 
-std::vector<std::string> read_name_servers() {
+}  // namespace
+
+std::vector<std::string> read_name_servers(std::istream&& file) {
   std::vector<std::string> servers;
-  std::ifstream file("/etc/resolv.conf");
   for (std::string line; std::getline(file, line);) {
     std::string keyword;
     std::string address;
@@ -39,8 +40,6 @@ std::vector<std::string> read_name_servers() {
   }
   return servers;
 }
-
-}  // namespace
 
 Environment current_environment() {
   Environment variables;
@@ -92,7 +91,7 @@ Context Context::of_this_process() {
 
   const std::string program = own_program();
   context.own_programs = {program, join_path(parent_path(program), "cordond")};
-  context.name_servers = read_name_servers();
+  context.name_servers = read_name_servers(std::ifstream("/etc/resolv.conf"));
   return context;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <iosfwd>
 #include <map>
 #include <string>
 #include <vector>
@@ -24,6 +25,9 @@ struct Context {
 };
 
 Environment current_environment();
+
+// What a resolv.conf names, whether or not it is an address.
+std::vector<std::string> read_name_servers(std::istream&& file);
 
 // The main repository's git folder, if `folder` is in a linked worktree that the repository acknowledges.
 std::string linked_git_folder(const std::string& folder);

@@ -64,7 +64,7 @@ void allow_name_servers(std::vector<Rule>& added, const Rule& rule, const Contex
       Rule allowed = rule;
       allowed.pattern = fmt::format("{}://[{}]:53", protocol, server);
       try {
-        parse_address_rule(allowed);
+        parse_endpoint(allowed.pattern);
       } catch (const Error&) {
         continue;  // The resolver skips such a line too.
       }
