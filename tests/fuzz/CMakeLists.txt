@@ -1,0 +1,22 @@
+file(GLOB targets CONFIGURE_DEPENDS *_fuzz.cpp)
+
+if(NOT CORDON_FUZZ)
+  # Only compiled, so that the targets follow the code and scripts/lint can read them.
+  add_library(cordon-fuzz-sources OBJECT fuzz.cpp ${targets})
+  target_compile_options(cordon-fuzz-sources PRIVATE -O0)
+  target_link_libraries(cordon-fuzz-sources PRIVATE cordon-automaton cordon-control)
+  add_dependencies(cordon-tests cordon-fuzz-sources)
+  return()
+endif()
+
+# It compares its own numbers rather than input, so tracing that would only slow it.
+target_compile_options(cordon-automaton PRIVATE -fno-sanitize-coverage=trace-cmp)
+
+add_library(cordon-fuzz OBJECT fuzz.cpp)
+target_link_libraries(cordon-fuzz PUBLIC cordon-automaton cordon-control)
+foreach(file IN LISTS targets)
+  get_filename_component(name ${file} NAME_WE)
+  add_executable(${name} ${file})
+  target_link_libraries(${name} PRIVATE cordon-fuzz)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+endforeach()
