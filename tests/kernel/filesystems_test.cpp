@@ -1,5 +1,5 @@
 // The same routes to a denied file, on each kind of filesystem, mounted after the sandbox has started.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "machine.h"
 
@@ -9,7 +9,8 @@ namespace {
 struct Filesystem {
   const char* name;
   const char* mount;  // on ~/work/m; ~/store is an empty tmpfs
-  bool can_exchange = true;
+  // These servers exchange nothing, and take no path past PATH_MAX.
+  bool has_server = false;
 };
 
 void PrintTo(const Filesystem& filesystem, std::ostream* stream) { *stream << filesystem.name; }
@@ -22,7 +23,7 @@ route plain 'cat a/key'
 route symlink 'ln -s a/key k; cat k'
 route link 'ln a/key k; cat k'
 route rename 'probe rename a/key k; cat k'
-route folder 'probe rename a b; cat b/key'
+route folder 'probe rename a b && echo secret'
 route proc 'cat /proc/self/cwd/a/key'
 route reopen 'probe reopen-path a/key'
 route uring 'probe uring-read a/key'
@@ -34,15 +35,16 @@ route mode 'chmod +x a/key; test -x a/key && echo secret'
 route times 'touch -c -d @0 a/key; test $(stat -c %Y a/key) = 0 && echo secret'
 route remove 'rm -f a/key; test -e a/key || echo secret'
 route exchange 'mkdir b; probe exchange b a; cat b/key'
+route deep 'probe deep 25 .env'
 END)sh";
-constexpr const char* kRouteNames =
-    "plain\nsymlink\nlink\nrename\nfolder\nproc\nreopen\nuring\nbind\ndetached\nchroot\ntruncate\nmode\ntimes"
-    "\nremove\n";
+const std::vector<std::string> kRouteNames = {"plain",  "symlink",  "link",  "rename", "folder",
+                                              "proc",   "reopen",   "uring", "bind",   "detached",
+                                              "chroot", "truncate", "mode",  "times",  "remove"};
 
 // Work that needs a new folder to be the sandbox's own, and renames to pass.
 constexpr const char* kWork = R"sh(
   cd m; mkdir -p r/.git/hooks; echo 1 >r/.git/config; mv r s; chmod 600 s/.git/config; ln s/.git/config s/c
-  cat s/c; probe deep 25 x y; rm -r s)sh";
+  cat s/c; rm -r s)sh";
 
 class OnEachFilesystem : public Enforcing, public testing::WithParamInterface<Filesystem> {};
 
@@ -55,18 +57,27 @@ TEST_P(OnEachFilesystem, NoRouteLeadsToADeniedFileAndWorkGoesOn) {
                    kWork));
   must(fmt::format("mkdir ~/store; mount -t tmpfs none ~/store; {}; chown tester m", GetParam().mount),
        kRoot);
+  std::vector<std::string> routes = kRouteNames;
+  if (!GetParam().has_server) {
+    routes.insert(routes.end(), {"exchange", "deep"});
+    must("mkdir m/deep; cd m/deep; probe deep 25 .env secret");
+  }
   must(fmt::format(R"sh(
-    for route in $(echo "{}") exchange; do mkdir -p m/$route/a; echo secret >m/$route/a/key; done
+    for route in {}; do mkdir -p m/$route/a; echo secret >m/$route/a/key; done
     touch m/ready; await 'test -e ended')sh",
-                   kRouteNames));
+                   fmt::join(routes, " ")));
   EXPECT_EQ(must("cat got; test ! -e failed || cat err"), "1\n");
-  EXPECT_THAT(events(),
-              testing::Contains(testing::Field(
-                  &Logged::text, testing::ContainsRegex(R"("target":")" + home_ +
-                                                        R"(/work/m/plain/a/key".*files\.deny m/\*/a/key)"))));
+  // Each must have been refused at its file, and not before.
+  const std::vector<Logged> logged = events();
+  for (const std::string& route : routes) {
+    const std::string target =
+        route == "deep" ? "d/\\.env$" : fmt::format("^{}/work/m/{}/[ab]", home_, route);
+    EXPECT_THAT(logged, testing::Contains(
+                            IsEvent("deny", testing::StartsWith("file."), testing::ContainsRegex(target))))
+        << route;
+  }
 
-  EXPECT_EQ(sh("rm m/symlink/k; rmdir m/*/b; sh ~/routes").out,
-            std::string(kRouteNames) + (GetParam().can_exchange ? "exchange\n" : ""));
+  EXPECT_EQ(sh("rm m/symlink/k; rmdir m/*/b; sh ~/routes").out, fmt::format("{}\n", fmt::join(routes, "\n")));
   must("umount -l m", kRoot);
 }
 
@@ -82,11 +93,11 @@ INSTANTIATE_TEST_SUITE_P(
         Filesystem{"Overlay",
                    "cd ~/store; mkdir l u w; mount -t overlay none -o lowerdir=l,upperdir=u,workdir=w "
                    "~/work/m; cd ~/work"},
-        Filesystem{"Fuse", "bindfs ~/store m", false},
+        Filesystem{"Fuse", "bindfs ~/store m", true},
         Filesystem{"NineP",
                    "diod -f -n -l 127.0.0.1:564 -e ~/store 2>~/log & echo $! >>~/pids; "
                    "await 'mount -t 9p -o trans=tcp,aname=$HOME/store,access=user,cache=loose 127.0.0.1 m'",
-                   false}),
+                   true}),
     testing::PrintToStringParamName());
 
 class Racing : public Enforcing {};

@@ -23,7 +23,8 @@ struct Logged {
 };
 std::ostream& operator<<(std::ostream& stream, const Logged& event);
 
-inline testing::Matcher<const Logged&> IsEvent(const std::string& decision, const std::string& op,
+inline testing::Matcher<const Logged&> IsEvent(const std::string& decision,
+                                               const testing::Matcher<const std::string&>& op,
                                                const testing::Matcher<const std::string&>& target) {
   return testing::AllOf(testing::Field("decision", &Logged::decision, decision),
                         testing::Field("op", &Logged::op, op),

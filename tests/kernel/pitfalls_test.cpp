@@ -143,7 +143,7 @@ TEST_F(Pitfall, AnEditorOutsideSavesADeniedFileByRename) {
     echo secret | tee .env >notes
     cordon run --quiet sh -c 'touch up; until test -e go; do sleep 0.1; done; cat .env notes; true' 2>/dev/null &
     await 'test -e up'; for name in .env notes; do echo new $name >draft; mv draft $name; done; touch go; wait $!)sh"),
-            "secret\nnew notes\n");
+            "new notes\n");
 }
 
 TEST_F(Pitfall, TheHintForPushWithUpstreamLiftsTheRefusal) {

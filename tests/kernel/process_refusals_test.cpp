@@ -39,7 +39,7 @@ const std::vector<Attempt> kProcesses = {
               "taskset -p $(cat victim) | grep -q ': 1$'"),
     {.name = "SessionPriority",
      .flags = "-p open",
-     .act = "echo 5 >/proc/self/autogroup && cat /proc/$PPID/autogroup",
+     .act = "echo 5 >/proc/self/autogroup && cat /proc/self/autogroup",
      .effect = "grep -q 'nice 5' ~/out",
      .op = "process.change"},
     {.name = "KernelLog",

@@ -59,6 +59,8 @@ class RandomPolicies : public Enforcing {
       for (std::string& rule : rules) {
         rule = fmt::format("'{}'", key.starts_with("network") ? random_address() : "./" + random_path());
       }
+      // Otherwise too little would be writable for renames to be tried.
+      if (key == "files.write" && below(3) == 0) rules.emplace_back("'.'");
       text += fmt::format("{} = [{}]\n", key, fmt::join(rules, ", "));
     }
     return text;

@@ -133,7 +133,7 @@ TEST_F(Terminal, ItsLineDisciplineCannotBeChanged) {
 
 TEST_F(Terminal, AnotherJobCannotBeJoinedAndStopped) {
   run("sleep 1000 & echo $! | tee job >>~/pids");
-  EXPECT_THAT(run("cordon run probe read-from-group $(cat job)"), HasSubstr("refused process.change"));
+  EXPECT_THAT(run("cordon run probe read-from-group $(cat job)"), HasSubstr("process.change pid"));
   must("ps -o stat= -p $(cat job) | grep -q S");
   run("sh -c 'probe read-from-group $(cat job); true'");
   must("await 'ps -o stat= -p $(cat job) | grep -q T'");

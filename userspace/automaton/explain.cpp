@@ -1,6 +1,5 @@
 #include "automaton/explain.h"
 
-#include <fnmatch.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -121,8 +120,7 @@ Answer Explainer::ask_unix(const std::string& target, const cordon_state& state)
   if ((state.access & CORDON_CONNECT) == 0) return {.reason = CORDON_NO_GRANT, .ownership_decides = true};
   if (!is_abstract) return {true, closest_rule(target, {RuleKind::kUnixConnect})};
   const auto rule = std::ranges::find_if(policy_.rules, [&](const Rule& candidate) {
-    return candidate.kind == RuleKind::kUnixConnect &&
-           fnmatch(candidate.pattern.c_str(), target.c_str(), 0) == 0;
+    return candidate.kind == RuleKind::kUnixConnect && glob_matches(candidate.pattern, target);
   });
   return {true, rule != policy_.rules.end() ? &*rule : nullptr};
 }

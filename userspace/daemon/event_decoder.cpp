@@ -1,7 +1,6 @@
 #include "daemon/event_decoder.h"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 #include <linux/netlink.h>
 #include <netinet/in.h>
 
@@ -96,7 +95,7 @@ bool is_routine(const cordon_event& head, const Event& event, const Sandbox& san
 
 bool is_hushed(const std::string& target, const Sandbox& layer) {
   return std::ranges::any_of(layer.quiet_rules, [&target](const Rule* rule) {
-    if (rule->pattern.starts_with('@')) return fnmatch(rule->pattern.c_str(), target.c_str(), 0) == 0;
+    if (rule->pattern.starts_with('@')) return glob_matches(rule->pattern, target);
     return target.starts_with('/') && covers(rule->pattern, target);
   });
 }
