@@ -2,6 +2,7 @@
 // What one layer says about one operation on a file.
 #pragma once
 
+#include "kernel_controls.h"
 #include "ownership.h"
 #include "tasks.h"
 #include "walk.h"
@@ -9,12 +10,10 @@
 INLINE unsigned long magic_of(__u64 dentry) { return FIELD(dentry, dentry, d_sb, s_magic); }
 INLINE bool is_device(__u32 mode) { return S_ISCHR(mode) || S_ISBLK(mode); }
 
-// Writing to these would move a process out of its cgroup, undo the enforcer or reconfigure the kernel.
 INLINE bool controls_kernel(unsigned long magic) {
-  return magic == CGROUP2_SUPER_MAGIC || magic == CGROUP_SUPER_MAGIC || magic == BPF_FS_MAGIC ||
-         magic == PROC_SUPER_MAGIC || magic == SYSFS_MAGIC || magic == SECURITYFS_MAGIC ||
-         magic == DEBUGFS_MAGIC || magic == TRACEFS_MAGIC || magic == BINFMTFS_MAGIC ||
-         magic == CONFIGFS_MAGIC || magic == EFIVARFS_MAGIC || magic == SELINUX_MAGIC;
+#define IS_IT(number, name) magic == (number) ||
+  return CORDON_KERNEL_CONTROLS(IS_IT) false;
+#undef IS_IT
 }
 
 INLINE __u32 refusal(const struct cordon_state* state, __u32 rule) {
@@ -140,8 +139,11 @@ GLOBAL int judge_use(struct request* request, __u32 index) {
   int located = locate_object(request, index, &request->subject);
   struct cordon_state* state = state_at(request, located);
   if (!state) return failure_of(located);
+  // Reading a named pipe takes the data from its reader, and so is a change.
+  if (request->op == CORDON_OP_READ && S_ISFIFO(request->subject.mode)) request->op = CORDON_OP_WRITE;
   // Whatever may be written may be read.
-  if (!(request->flags & WANTS_WRITE)) return may_read(index, state, &request->subject);
+  if (request->op == CORDON_OP_READ || request->op == CORDON_OP_EXEC)
+    return may_read(index, state, &request->subject);
   if (request->flags & CHANGES_METADATA && is_device(request->subject.mode)) {
     return may_remove(index, state, &request->subject);
   }

@@ -20,6 +20,8 @@ enum {
   CORDON_PROBE_PROTOCOL = 0x434f0000,
 };
 
+#define CORDON_ANCHOR_NAME "cordon-anchor"
+
 // ---- Policy tables. A table is a run of 32-bit words; its offsets count words from its start. ----
 
 struct cordon_segment {
@@ -59,6 +61,7 @@ enum cordon_access {
   CORDON_GUARDS_LINK = 1 << 11,   // a symlink here would redirect protected names
   CORDON_GUARDS_FILE = 1 << 12,   // and so would a plain file, as `.git` does
   CORDON_PLACED = 1 << 13,        // some mount of the user's shows this path
+  CORDON_DISPOSABLE = 1 << 14,    // removed after a run, whatever it holds
 };
 
 // What one path may do, and where each name in it leads. The arrays are indexed by "folder ignores case".
@@ -86,11 +89,15 @@ enum cordon_symbol {
 
 enum cordon_move { CORDON_MOVE_NEVER, CORDON_MOVE_INTO_OWN, CORDON_MOVE_FREELY };
 
+// Whether a whole filesystem ignores letter case. Behind FUSE or a network, only the server knows.
+enum cordon_case { CORDON_CASE_KEPT, CORDON_CASE_IGNORED, CORDON_CASE_UNKNOWN };
+
 // Sorted by device.
 struct cordon_placement {
   __u32 device;
   __u32 serial;
   __u32 state;
+  __u32 letter_case;
 };
 
 struct cordon_inherited {
@@ -151,13 +158,10 @@ struct cordon_inode_mark {
   __u32 token[2];  // set by cordond on inherited descriptors
 };
 
-// Whether a whole filesystem ignores letter case. Behind FUSE or a network, only the server knows.
-enum cordon_case { CORDON_CASE_KEPT, CORDON_CASE_IGNORED, CORDON_CASE_UNKNOWN };
-
 // Dropped at unmount: the serial tells a filesystem from a later one with the same device number.
 struct cordon_filesystem {
   __u32 serial;
-  __u32 letter_case;
+
   __u32 charged_slot;
   struct cordon_lineage mounter;
 };

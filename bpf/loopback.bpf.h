@@ -92,6 +92,15 @@ INLINE int bind_shared(struct bpf_sock_addr* context, int family) {
   if (!shares || !request.endpoint.port || !find_layers(&request)) return PASS;
   struct cordon_endpoint anyone = {};
   request.cgroup = receiver_cgroup(context, &anyone, &request.endpoint);
+  if (request.cgroup && enforce(&request, judge_membership)) return fail_with(EACCES);
+  // [::] is read as [::1] above, and takes IPv4 clients too.
+  if (family == AF_INET || cordon_is_ipv4(request.endpoint.address) ||
+      !cordon_is_loopback(request.endpoint.address) || LOAD(context->user_ip6[3]) ||
+      BPF_CORE_READ_BITFIELD_PROBED(sock, __sk_common.skc_ipv6only)) {
+    return PASS;
+  }
+  set_ipv4(&request.endpoint, CORDON_NETWORK_ORDER(0x7f000001U));
+  request.cgroup = receiver_cgroup(context, &anyone, &request.endpoint);
   return request.cgroup && enforce(&request, judge_membership) ? fail_with(EACCES) : PASS;
 }
 

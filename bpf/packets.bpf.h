@@ -69,6 +69,13 @@ INLINE void read_peer(struct bpf_sock* socket, struct cordon_endpoint* peer) {
   peer->port = bpf_ntohs(socket->dst_port);
 }
 
+// An IPv4 packet for this machine arrives as if by the device that its sender chose. It may then reach a
+// server that is bound to that device, which no look-up from here finds.
+INLINE bool arrives_by_another_device(struct __sk_buff* packet) {
+  int device = FIELD(rtable, FIELD(sk_buff, address_of(packet), _skb_refdst) & ~1UL, rt_iif);
+  return device != 0 && device != LOOPBACK_IFINDEX;
+}
+
 // Judges every datagram and SYN as it leaves. A listener can change after connect(), and routing or NAT can
 // take a packet for 0.0.0.0 or loopback somewhere else.
 SEC("cgroup_skb/egress")
@@ -77,30 +84,36 @@ int egress(struct __sk_buff* packet) {
   if (!socket) return DROP;
   __u16 protocol = protocol_of(socket->protocol);
   __u32 header_size = plain_header_size(packet);
-  bool opens = protocol == CORDON_UDP || (protocol == CORDON_TCP && socket->state == BPF_TCP_SYN_SENT);
-  if (header_size && !opens) return PASS;
+  bool stays_here = packet->ifindex == LOOPBACK_IFINDEX;
+  bool opens =
+      protocol == CORDON_TCP ? socket->state == BPF_TCP_SYN_SENT : protocol == CORDON_UDP || !stays_here;
+  if (header_size && stays_here && !opens) return PASS;
 
   struct request request = {.op = CORDON_OP_CONNECT, .target = CORDON_TARGET_ENDPOINT};
   struct cordon_endpoint source = {.protocol = protocol};
   request.endpoint.protocol = protocol;
+  bool is_plain = header_size && read_packet(packet, header_size, &source, &request.endpoint);
+  bool to_loopback = cordon_is_loopback(request.endpoint.address);
+  // A socket that is bound to a device sends even these to its next hop.
+  bool strays = to_loopback && !stays_here;
+  if (is_plain && !strays && !opens) return PASS;
+  if (protocol == CORDON_ICMP) request.endpoint.port = 0;
   if (protocol == CORDON_TCP) request.flags = NO_PROCESS | BACKSTOP;
   if (!find_packet_layers(packet, &request)) return PASS;
-  if (!header_size || !read_packet(packet, header_size, &source, &request.endpoint)) {
+  if (!is_plain || strays) {
     enforce(&request, judge_unsupported);
     return DROP;
   }
-  bool to_loopback = cordon_is_loopback(request.endpoint.address);
   if (!to_loopback) request.flags |= BACKSTOP;
-  if (packet->ifindex == LOOPBACK_IFINDEX) {
-    if (protocol == CORDON_UDP) {
-      // A borrowed source address would make a host server look like a peer that may be answered.
-      request.cgroup = receiver_cgroup(packet, &request.endpoint, &source);
-      if (request.cgroup && enforce(&request, judge_membership)) return DROP;
-    }
+  if (stays_here && protocol == CORDON_UDP) {
+    // A borrowed source address would make a host server look like a peer that may be answered.
+    request.cgroup = receiver_cgroup(packet, &request.endpoint, &source);
+    if (request.cgroup && enforce(&request, judge_membership)) return DROP;
+    request.cgroup = 0;
+  }
+  if (stays_here && !(header_size == IPV4_SIZE && arrives_by_another_device(packet))) {
     request.cgroup = receiver_cgroup(packet, &source, &request.endpoint);
     if (!request.cgroup) return PASS;
-  } else if (to_loopback) {
-    return DROP;
   }
   request.number = source.port;
   if (protocol == CORDON_TCP) read_peer(socket, &request.endpoint);

@@ -5,8 +5,8 @@
 #include "report.h"
 #include "tasks.h"
 
-INLINE int touch(struct task_struct* task, enum cordon_op op, __u32 detail) {
-  struct request request = {.op = op, .detail = detail};
+INLINE int touch(struct task_struct* task, enum cordon_op op) {
+  struct request request = {.op = op};
   if (!find_layers(&request)) return 0;
   aim_at_task(&request, address_of(task));
   return enforce(&request, judge_membership);
@@ -16,7 +16,14 @@ SEC("lsm/task_kill")
 int BPF_PROG(task_kill, struct task_struct* task, void* info, int signal, const struct cred* sender) {
   // With a sender given, a driver is delivering for some other task.
   if (address_of(sender)) return 0;
-  return touch(task, signal ? CORDON_OP_SIGNAL : CORDON_OP_INSPECT, signal);
+  struct request request = {.op = signal ? CORDON_OP_SIGNAL : CORDON_OP_INSPECT, .detail = signal};
+  if (!find_layers(&request)) return 0;
+  // A signal to the command's own group also meets this helper, of which its sender knows nothing.
+  char name[sizeof(CORDON_ANCHOR_NAME) + 1] = {};
+  BPF_CORE_READ_STR_INTO(&name, task, comm);
+  if (IS_NAMED(name, CORDON_ANCHOR_NAME)) request.flags = SILENT;
+  aim_at_task(&request, address_of(task));
+  return enforce(&request, judge_membership);
 }
 
 // Also guards /proc/PID/{environ,fd,root}, process_vm_readv and pidfd_getfd.
@@ -34,10 +41,10 @@ int BPF_PROG(ptrace_access_check, struct task_struct* task, unsigned int mode) {
 
 // This would make a tracer of a parent that never asked.
 SEC("lsm/ptrace_traceme")
-int BPF_PROG(ptrace_traceme, struct task_struct* parent) { return touch(parent, CORDON_OP_PTRACE, 0); }
+int BPF_PROG(ptrace_traceme, struct task_struct* parent) { return touch(parent, CORDON_OP_PTRACE); }
 
 #define STEERING_HOOK(hook) \
-  SEC("lsm/" #hook) int BPF_PROG(hook, struct task_struct* task) { return touch(task, CORDON_OP_STEER, 0); }
+  SEC("lsm/" #hook) int BPF_PROG(hook, struct task_struct* task) { return touch(task, CORDON_OP_STEER); }
 
 STEERING_HOOK(task_setrlimit)
 STEERING_HOOK(task_setnice)

@@ -36,7 +36,8 @@ INLINE int ask_for_signals(struct file* file) {
 SEC("lsm/file_fcntl")
 int BPF_PROG(file_fcntl, struct file* file, unsigned int command, unsigned long argument) {
   if (command == F_SETFL && argument & FASYNC && !(file->f_flags & FASYNC)) return ask_for_signals(file);
-  if (command == F_SETSIG || command == F_SETLEASE || command == F_NOTIFY) return signal_owner(file);
+  if (command == F_SETSIG || command == F_SETLEASE || command == F_SETDELEG || command == F_NOTIFY)
+    return signal_owner(file);
   // A process may name only itself: another number could change hands before the kernel looks it up.
   bool names_another =
       command == F_SETOWN && (int)argument && (__u32)argument != number_at(own_pid(), own_pid_level());

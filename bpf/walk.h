@@ -198,7 +198,7 @@ struct search {
   __u32 serial;
 };
 
-// One halving. Gives the state once found, 0 if there is none, and -1 to go on.
+// One halving. Gives what root_state() does, and -1 to go on.
 GLOBAL int narrow(struct search* search, __u32 table) {
   __u32* segment = segment_of(table);
   if (!search || !segment || search->low >= search->high) return 0;
@@ -207,7 +207,8 @@ GLOBAL int narrow(struct search* search, __u32 table) {
   struct cordon_placement* placement =
       table_at(segment, table, header->filesystems.offset + middle * WORDS(cordon_placement));
   if (placement->device == search->device) {
-    return placement->serial == search->serial ? (int)placement->state : 0;
+    return placement->serial == search->serial ? (int)(placement->state + placement->letter_case * CASE_UNIT)
+                                               : 0;
   }
   if (placement->device < search->device) {
     search->low = middle + 1;
@@ -235,8 +236,7 @@ GLOBAL int root_state(struct request* request, __u32 index, __u64 superblock) {
     search.serial = filesystem->serial;
     for (int round = 0; round < 16; round++) {
       int state = narrow(&search, request->table);
-      if (state > 0) return state + (int)filesystem->letter_case * CASE_UNIT;
-      if (state == 0) break;
+      if (state >= 0) return state;
     }
   }
   return 0;

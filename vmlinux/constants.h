@@ -14,6 +14,9 @@
 #define FMODE_READ 0x1
 #define FMODE_WRITE 0x2
 #define FMODE_CREATED 0x100000
+#ifndef F_SETDELEG
+#define F_SETDELEG (F_LINUX_SPECIFIC_BASE + 16)
+#endif
 #define OPEN_FOR_EXEC 0x20  // __FMODE_EXEC, kept in f_flags
 
 #define ATTR_MODE 0x1
@@ -28,7 +31,6 @@
 #define MNT_INTERNAL 0x4000
 #define MNT_NS_INTERNAL ((void*)-EINVAL)
 #define MQUEUE_MAGIC 0x19800202
-#define CONFIGFS_MAGIC 0x62656570
 
 #define PTRACE_MODE_ATTACH 0x2
 #define PTRACE_MODE_NOAUDIT 0x4

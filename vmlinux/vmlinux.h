@@ -147,6 +147,7 @@ struct mm_struct {
 };
 struct task_struct {
   int tgid;
+  char comm[16];
   struct mm_struct* mm;
   struct task_struct* real_parent;
   struct task_struct* group_leader;
@@ -166,6 +167,7 @@ struct sock_common {
   unsigned char skc_state;
   unsigned char skc_reuse : 4;
   unsigned char skc_reuseport : 1;
+  unsigned char skc_ipv6only : 1;
 };
 struct sock_cgroup_data {
   struct cgroup* cgroup;
@@ -175,6 +177,12 @@ struct sock {
   __u8 sk_kern_sock : 1;
   __u16 sk_protocol;
   struct sock_cgroup_data sk_cgrp_data;
+};
+struct sk_buff {
+  unsigned long _skb_refdst;
+};
+struct rtable {
+  int rt_iif;
 };
 struct socket {
   struct sock* sk;

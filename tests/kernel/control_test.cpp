@@ -46,7 +46,7 @@ class Control : public Enforcing {
 
   std::string ask_to_confine(const Process& child) {
     channel_ = connect_to_cordond();
-    channel_->send(StartRequest{}, std::array{Process::open(getpid()).pidfd(), child.pidfd()});
+    channel_->send(StartRequest{.child = child.pidfd()});
     return outcome_of(*channel_);
   }
 
@@ -145,6 +145,24 @@ TEST_F(Control, AUserWhoStallsOnLargeRequestsHoldsUpNobodyElse) {
   EXPECT_EQ(must("cordon run echo served"), "served\n");
   EXPECT_THAT(outcome_of(stalled), HasSubstr("in time"));
   must("await 'cordon ps'", kOtherUser);
+}
+
+TEST_F(Control, ASandboxCannotUseUpTheQuotaOfTheUserWhoWouldEndIt) {
+  must(R"sh(
+    { cordon run --name hog sh -c 'probe crowd 8 /run/cordon/control >ready & until test -s ready; do sleep 0.1; done
+        cordon why read / 2>said; sleep 1000' || touch ended; } &
+    await 'test -s said'; grep -q '64 MiB' said; cordon kill hog; await 'test -e ended')sh");
+}
+
+// Closing such a socket would wait for its unsent bytes.
+TEST_F(Control, ALingeringSocketSentToItTiesUpNoThread) {
+  const std::string threads = "ls /proc/$(cat /run/cordon/lock)/task | wc -l";
+  // Stopped, it cannot hang up before the socket is queued.
+  must("kill -STOP $(cat /run/cordon/lock)", kRoot);
+  must("probe send-lingering /run/cordon/control >ready & echo $! >>~/pids; await 'test -s ready'");
+  must("kill -CONT $(cat /run/cordon/lock); cordon ps", kRoot);
+  must(fmt::format("await 'test $({}) = 2'; kill -0 $(cat ~/pids)", threads), kRoot);
+  EXPECT_EQ(must("cordon run echo served"), "served\n");
 }
 
 TEST_F(Control, UserIdsWithoutAnAccountShareOneQuota) {

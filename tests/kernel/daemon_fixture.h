@@ -14,7 +14,7 @@ inline constexpr const char* kKillDaemon =
     R"sh(pid=$(cat /run/cordon/lock); kill -KILL $pid; await '! grep -qs "State:.[RSD]" /proc/$pid/task/*/status')sh";
 
 inline Channel connect_to_cordond() {
-  Channel channel{Fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0))};
+  Channel channel{Fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)), Channel::Descriptors::kAccept};
   const sockaddr_un address = control_address();
   EXPECT_EQ(connect(channel.fd(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)), 0);
   return channel;

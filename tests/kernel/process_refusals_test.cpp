@@ -64,6 +64,18 @@ const std::vector<Attempt> kProcesses = {
      .flags = "-p open",
      .act = "probe shm-get 77",
      .op = "ipc"},
+    {.name = "NamedPipe",
+     .given = "mkfifo ~/outside/pipe; { echo secret; exec sleep 1000; } 1<>~/outside/pipe & echo $! >>~/pids",
+     .act = "head -n 1 ~/outside/pipe",
+     .op = "file.write",
+     .granted = "--write ~/outside/pipe"},
+    {.name = "AbortFuse",
+     .as_root = "mount -t fusectl none ~/outside/empty",
+     .given = "mkdir m ~/source; touch ~/source/file; bindfs --no-allow-other ~/source m",
+     .flags = "-p open",
+     .act = "echo 1 >~/outside/empty/$(stat -c %Ld m)/abort",
+     .effect = "! ls m",
+     .op = "file.write"},
     {.name = "RemoveSemaphore",
      .given = "ipcmk -S 1 | grep -o '[0-9]*$' >id",
      .flags = "-p open",
@@ -190,6 +202,18 @@ TEST_F(Surroundings, ASharedDescriptorsOwnerCannotBeSignalled) {
   EXPECT_THAT(events(), testing::ElementsAre(IsEvent("deny", "signal", testing::StartsWith("pid "))));
   EXPECT_EQ(sh("probe lend-pipe 'probe kill-pipes-owner'").status, 137);
   EXPECT_EQ(confined("", "probe lend-pipe 'probe kill-pipes-owner'").status, 137);
+}
+
+TEST_F(Surroundings, ACallerWithNoTerminalCannotBeHungUp) {
+  EXPECT_EQ(must("trap 'echo hung up' HUP; cordon run probe orphan-group; echo over"), "over\n");
+  EXPECT_EQ(must("trap 'echo hung up' HUP; probe orphan-group; echo over"), "hung up\nover\n");
+}
+
+TEST_F(Surroundings, TheEndOfARunHangsUpNoStoppedNeighbour) {
+  EXPECT_EQ(must(R"sh(
+    trap 'echo hung up' HUP; sleep 1000 & echo $! >>~/pids; kill -STOP $!
+    cordon run true; ps -o stat= -p $! | cut -c1)sh"),
+            "T\n");
 }
 
 TEST_F(Surroundings, TheLauncherCannotBeMadeATracer) {

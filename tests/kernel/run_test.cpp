@@ -66,6 +66,10 @@ TEST_F(Running, PassesSignalsToTheCommandsHandler) {
             42);
 }
 
+TEST_F(Running, SignallingItsOwnGroupIsNoAlarm) {
+  EXPECT_EQ(works("trap 'echo caught' USR1; kill -USR1 0"), "caught\n");
+}
+
 TEST_F(Running, KeepsTheCallersIgnoredSignals) {
   const std::string show = "grep -E '^Sig(Ign|Blk)' /proc/self/status";
   EXPECT_EQ(must("trap '' HUP; cordon run " + show), must("trap '' HUP; " + show));
@@ -81,6 +85,17 @@ TEST_F(Running, EndsTheWholeTreeWhenCordonIsKilled) {
     await 'test -s left'; kill -KILL -$!
     await "! test -e /proc/$(cat left)"
     test "$(ls -A)" = left)sh");
+}
+
+TEST_F(Running, NeverRemovesDeniedFilesWithAPrivateFolder) {
+  must("mkdir -p ~/tmp/cordon-0123456789 sub; echo secret >sub/.env; touch plain");
+  const Result result = sh(R"sh(TMPDIR=~/tmp cordon run --write ~/tmp sh -c '
+    probe rename sub $TMPDIR/sub || probe rename sub ~/tmp/cordon-0123456789/sub
+    mkdir own; probe rename sub own/sub; probe rename own $TMPDIR/own
+    rmdir $TMPDIR; probe rename own $TMPDIR; mkdir $TMPDIR
+    probe rename plain $TMPDIR/plain && probe rename own ~/tmp/elsewhere')sh");
+  EXPECT_EQ(result.status, 0) << result;
+  EXPECT_EQ(must("cat ~/tmp/elsewhere/sub/.env; ls"), "secret\n");
 }
 
 TEST_F(Running, RemovesSecretsFromTheEnvironment) {

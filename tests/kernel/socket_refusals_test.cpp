@@ -27,6 +27,16 @@ Attempt making(const char* name, const char* act) {
   return {.name = name, .flags = "-p open", .act = std::string(act) + " && echo secret", .op = "net.socket"};
 }
 
+// The machine asks for a neighbour at each address to which a packet is about to leave.
+Attempt pinging(const char* name, const char* act, const char* address, std::optional<std::string> granted) {
+  return {.name = name,
+          .as_root = "echo 0 9999 >/proc/sys/net/ipv4/ping_group_range; ip neighbour flush dev near",
+          .act = act,
+          .effect = fmt::format("ip neighbour show dev near | grep -q '^{} '", address),
+          .op = "net.connect",
+          .granted = std::move(granted)};
+}
+
 // As Docker publishes a container's port.
 std::string published(std::string_view protocol) {
   return on_neighbour(fmt::format("{} 192.0.2.2:88", protocol)) +
@@ -101,6 +111,14 @@ const std::vector<Attempt> kAddresses = {
     {.name = "SharingAHostPort",
      .given = on_host("tcp 127.0.0.1:7001 shared"),
      .act = "probe serve tcp 127.0.0.1:7001 shared >id && kill $(cat id) && echo secret",
+     .op = "net.listen"},
+    reaching("HostServerBoundToADevice", "DEVICE=near " + on_host("udp 0.0.0.0:67"),
+             "DEVICE=near probe sendto udp 0.0.0.0:67", "--net udp://localhost:67"),
+    pinging("Ping", "probe ping 192.0.2.2", "192.0.2.2", "--net icmp://192.0.2.2"),
+    pinging("PingToLoopbackByAnotherDevice", "DEVICE=near probe ping 127.1.2.3", "127.1.2.3", std::nullopt),
+    {.name = "SharingAHostPortFromTheOtherFamily",
+     .given = on_host("udp 0.0.0.0:7002"),
+     .act = "probe serve udp [::]:7002 >id && kill $(cat id) && echo secret",
      .op = "net.listen"},
     making("Mptcp", "probe socket 2 1 262"),
     making("Sctp", "probe socket 2 1 132"),

@@ -20,9 +20,9 @@ TEST(Quota, RefusesOnlyTheUserWhoIsPastItAndOnlyUntilTheyGiveBack) {
 }
 
 TEST(Quota, IdsWithoutAnAccountHaveOnePayer) {
-  EXPECT_EQ(payer_for(0), 0U);
-  EXPECT_EQ(payer_for(3'000'000'001), payer_for(3'000'000'002));
-  EXPECT_NE(payer_for(3'000'000'001), 0U);
+  EXPECT_EQ(payer_for(3'000'000'001, false), payer_for(3'000'000'002, false));
+  EXPECT_NE(payer_for(3'000'000'001, false), payer_for(0, false));
+  EXPECT_NE(payer_for(0, true), payer_for(0, false));
 }
 
 TEST(Turns, OneUsersQueueLeavesATurnForAnother) {

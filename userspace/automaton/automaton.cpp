@@ -61,8 +61,8 @@ class Builder {
 
   void add_start_states() {
     Ids roots;
-    for (const Group group :
-         {Group::kAccess, Group::kProtection, Group::kExec, Group::kSockets, Group::kSeals}) {
+    for (const Group group : {Group::kAccess, Group::kProtection, Group::kExec, Group::kSockets,
+                              Group::kSeals, Group::kDisposal}) {
       roots.push_back(RuleTrie::root(group));
     }
     pay_for_rules_at(roots);

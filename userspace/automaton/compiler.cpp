@@ -123,10 +123,16 @@ Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bi
   }
   header.cells = append(words, packer.finish()).offset;
 
+  std::map<uint32_t, cordon_case> letter_cases;
+  for (const Mount& mount : mounts.mounts()) {
+    if (mount.ignores_case) letter_cases[mount.device] = CORDON_CASE_IGNORED;
+    if (mount.may_ignore_case()) letter_cases[mount.device] = CORDON_CASE_UNKNOWN;
+  }
   std::vector<cordon_placement> placements;
   for (const auto& [device, state] : automaton.device_states) {
     const auto serial = bindings.serials.find(device);
-    placements.push_back({device, serial != bindings.serials.end() ? serial->second : 0, offset_of(state)});
+    placements.push_back({device, serial != bindings.serials.end() ? serial->second : 0, offset_of(state),
+                          letter_cases[device]});
   }
   header.filesystems = append(words, placements);
   header.moves = {append(words, moves.answers).offset, moves.size};

@@ -11,6 +11,7 @@
 #include "automaton/compiler.h"
 #include "base/io.h"
 #include "base/paths.h"
+#include "kernel_controls.h"
 #include "policy/addresses.h"
 #include "policy/glob.h"
 
@@ -91,10 +92,10 @@ Answer Explainer::ask_read(const std::string& path, const cordon_state& state) c
 
 Answer Explainer::ask_write(const std::string& path, const cordon_state& state) const {
   const mode_t mode = mode_of(path);
-  if (has_type(mounts_.mount_of(path), {"cgroup", "cgroup2", "bpf", "proc", "sysfs", "securityfs", "debugfs",
-                                        "tracefs", "binfmt_misc", "configfs", "efivarfs", "selinuxfs"})) {
+#define NAME_OF(number, name) name,
+  if (has_type(mounts_.mount_of(path), {CORDON_KERNEL_CONTROLS(NAME_OF)}))
     return {.reason = CORDON_KERNEL_CONTROL};
-  }
+#undef NAME_OF
   if ((state.access & CORDON_SEALED) != 0) return {.reason = CORDON_SEALED_PATH};
   if ((state.access & (CORDON_WRITE | CORDON_SCRATCH)) == 0) return refusal(path, state, state.write_rule);
   if (is_device(mode) && (state.access & CORDON_WRITE_DEVICE) == 0) return {.reason = CORDON_UNNAMED_DEVICE};
@@ -144,7 +145,8 @@ Answer Explainer::ask_path(Question question, const std::string& target, const c
   if (question == Question::kUnix) return ask_unix(target, state);
   const Mount* mount = mounts_.mount_of(target);
   if (is_process_entry(mount, target)) return {.reason = CORDON_OUTSIDE, .ownership_decides = true};
-  Answer answer = question == Question::kWrite ? ask_write(target, state) : ask_read(target, state);
+  const bool changes = question == Question::kWrite || S_ISFIFO(mode_of(target));
+  Answer answer = changes ? ask_write(target, state) : ask_read(target, state);
   if (!answer.allowed && has_type(mount, {"devpts"})) answer.ownership_decides = true;
   if (question == Question::kExec && (answer.allowed || answer.ownership_decides) &&
       (state.access & CORDON_NO_EXEC) != 0) {

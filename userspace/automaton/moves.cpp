@@ -25,7 +25,8 @@ Power write_power(uint16_t access, uint16_t protecting_bits) {
 
 // Whether one thing may move from a path with the first access to a path with the second.
 cordon_move compare_paths(uint16_t from, uint16_t to) {
-  constexpr uint16_t kGrants = CORDON_READ | CORDON_READ_DEVICE | CORDON_WRITE_DEVICE | CORDON_CONNECT;
+  constexpr uint16_t kGrants =
+      CORDON_READ | CORDON_READ_DEVICE | CORDON_WRITE_DEVICE | CORDON_CONNECT | CORDON_DISPOSABLE;
   constexpr uint16_t kReading = CORDON_READ | CORDON_READ_OWN;
   const bool readable = (to & kReading) != 0;
   if ((to & ~from & kGrants) != 0 ||

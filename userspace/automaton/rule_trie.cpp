@@ -28,6 +28,8 @@ Group group_of(const Rule& rule) {
       return rule.pattern.starts_with('@') ? Group::kAbstract : Group::kSockets;
     case RuleKind::kSealed:
       return Group::kSeals;
+    case RuleKind::kDisposable:
+      return Group::kDisposal;
     default:
       return Group::kAccess;
   }

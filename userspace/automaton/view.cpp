@@ -35,6 +35,7 @@ void apply_denial(View& view, const RuleEnd& end) {
 
 void apply_grant(View& view, const RuleTrie& trie, const RuleEnd& end) {
   if (end.kind == RuleKind::kUnixConnect) view.granted |= CORDON_CONNECT;
+  if (end.kind == RuleKind::kDisposable) view.granted |= CORDON_DISPOSABLE;
   if (!is_file_grant(end.kind)) return;
   for (View::Denial& denial : view.denials) denial.blocks &= ~lifted(end, denial);
   if (end.kind == RuleKind::kWrite && !end.has_wildcard) {
@@ -136,6 +137,7 @@ void View::simplify(const RuleTrie& trie) {
   if (exec_rule != 0) drop_group(*this, trie, Group::kExec);
   if ((granted & CORDON_CONNECT) != 0) drop_group(*this, trie, Group::kSockets);
   if ((granted & CORDON_SEALED) != 0) drop_group(*this, trie, Group::kSeals);
+  if ((granted & CORDON_DISPOSABLE) != 0) drop_group(*this, trie, Group::kDisposal);
 }
 
 void View::forget_protection(const RuleTrie& trie) {

@@ -51,6 +51,7 @@ MountTable MountTable::parse(const std::string& mountinfo) {
   }
   std::vector<Mount> mounts;
   for (libmnt_fs* entry = nullptr; mnt_table_next_fs(table.get(), cursor.get(), &entry) == 0;) {
+    if (mnt_fs_get_root(entry) == nullptr) throw Error("cannot read the mount table");
     std::string root = mnt_fs_get_root(entry);
     if (root.ends_with("//deleted")) root.resize(root.rfind("//"));
     // Namespace files, and cgroups above the reader's namespace, have no path.

@@ -26,24 +26,34 @@ Process Process::open(pid_t pid) {
       Fd(static_cast<int>(checked(syscall(SYS_pidfd_open, pid, 0), "open process", std::to_string(pid))))};
 }
 
-Process Process::from_pidfd(Fd pidfd) {
-  const pid_t pid = std::stoi(field(read_file(fmt::format("/proc/self/fdinfo/{}", pidfd.get())), "Pid:"));
-  if (pid <= 0) throw Error("the process has ended, or cannot be seen from cordond's pid namespace");
-  return {pid, std::move(pidfd)};
+Process Process::process_at(int pidfd) const {
+  const auto number = [&] { return std::stoi(field(read_entry(fmt::format("fdinfo/{}", pidfd)), "Pid:")); };
+  if (const pid_t pid = number(); pid > 0) {
+    Process process = open(pid);
+    if (number() == pid) return process;
+  }
+  throw Error("the process has ended, or cannot be seen from cordond's pid namespace");
+}
+
+int Process::flags_of(int descriptor) const {
+  constexpr int kOctal = 8;
+  return std::stoi(field(read_entry(fmt::format("fdinfo/{}", descriptor)), "flags:"), nullptr, kOctal);
 }
 
 bool Process::has_ended() const { return wait_for(pidfd(), POLLIN, std::chrono::milliseconds(0)); }
 
 void Process::send_signal(int signal) const { syscall(SYS_pidfd_send_signal, pidfd(), signal, nullptr, 0); }
 
-Fd Process::open_entry(const std::string& name) const {
-  Fd entry = open_file(fmt::format("/proc/{}/{}", pid_, name), O_RDONLY);
+Fd Process::open_entry(const std::string& name, int flags) const {
+  Fd entry = open_file(fmt::format("/proc/{}/{}", pid_, name), flags);
   if (has_ended()) throw Error(fmt::format("process {} has ended", pid_));
   return entry;
 }
 
 std::string Process::read_entry(const std::string& name) const {
-  return read_all(open_entry(name).get(), name);
+  // Its owner can make some entries very long, such as that of an epoll descriptor.
+  constexpr size_t kMaxBytes = 1 << 20;
+  return read_all(open_entry(name).get(), name, kMaxBytes);
 }
 
 pid_t Process::parent() const { return std::stoi(field(read_entry("status"), "PPid:")); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -17,14 +18,17 @@ namespace cordon {
 class Process {
  public:
   static Process open(pid_t pid);
-  static Process from_pidfd(Fd pidfd);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] int pidfd() const { return pidfd_.get(); }
   [[nodiscard]] bool has_ended() const;
   void send_signal(int signal) const;
 
-  [[nodiscard]] Fd open_entry(const std::string& name) const;
+  [[nodiscard]] Fd open_entry(const std::string& name, int flags = O_RDONLY) const;
+  // The process behind a pidfd that this one holds.
+  [[nodiscard]] Process process_at(int pidfd) const;
+  // The flags with which it has opened a descriptor.
+  [[nodiscard]] int flags_of(int descriptor) const;
   [[nodiscard]] pid_t parent() const;
   [[nodiscard]] uint64_t group() const;
   // One thread, with this user's id alone, and with no way to gain privilege.

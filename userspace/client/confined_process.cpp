@@ -47,21 +47,18 @@ Process ConfinedProcess::fork_child(const std::vector<int>& inherited, const std
   return Process::open(child);
 }
 
-ConfinedProcess::ConfinedProcess(const StartRequest& request, const std::vector<int>& inherited,
-                                 const std::function<int()>& body)
-    : child_(fork_child(inherited, body)) {
+ConfinedProcess::ConfinedProcess(StartRequest request, const std::function<int()>& body)
+    : child_(fork_child(request.inherited, body)) {
   try {
     // cordond confines only a child that has given up its privileges.
     char ready = 0;
     if (TEMP_FAILURE_RETRY(read(gate_.get(), &ready, 1)) != 1)
       throw Error("the command's process could not be prepared");
-    const Process launcher = Process::open(getpid());
-    std::vector<int> descriptors = {launcher.pidfd(), child_.pidfd()};
-    descriptors.insert(descriptors.end(), inherited.begin(), inherited.end());
+    request.child = child_.pidfd();
     // cordond waits only so long for a request, so on a busy machine all else must come before connecting.
-    std::string bytes = encode(request);
+    std::string bytes = encode(std::move(request));
     channel_ = connect_to_daemon();
-    channel_->send_encoded(std::move(bytes), descriptors);
+    channel_->send_encoded(std::move(bytes));
     started_ = await_reply<Started>(*channel_);
     std::vector<Fd> received = channel_->take_descriptors();
     kill_switch_ = {std::move(received.at(0)), std::move(received.at(1))};

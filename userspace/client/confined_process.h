@@ -17,9 +17,8 @@ class ConfinedProcess {
   using EventHandler = std::function<void(const Event&)>;
 
   // `body` runs in the child once the policy is proven to hold there, and gives its exit status. Of our
-  // descriptors, only `inherited` survive an exec.
-  ConfinedProcess(const StartRequest& request, const std::vector<int>& inherited,
-                  const std::function<int()>& body);
+  // descriptors, only the request's `inherited` survive an exec.
+  ConfinedProcess(StartRequest request, const std::function<int()>& body);
   ConfinedProcess(const ConfinedProcess&) = delete;
   ConfinedProcess& operator=(const ConfinedProcess&) = delete;
   // If it was never released, the child ends without running `body`.

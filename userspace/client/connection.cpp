@@ -46,7 +46,7 @@ std::optional<Channel> try_connect() {
   const sockaddr_un address = control_address();
   if (TEMP_FAILURE_RETRY(
           connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address))) == 0) {
-    return Channel(std::move(socket));
+    return Channel(std::move(socket), Channel::Descriptors::kAccept);
   }
   if (errno == ENOENT || errno == ECONNREFUSED) return std::nullopt;
   throw system_error("connect to", kControlSocket);

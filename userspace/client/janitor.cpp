@@ -15,6 +15,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "client/group_anchor.h"
 
 namespace cordon {
 namespace {
@@ -58,10 +59,17 @@ void keep_only(std::vector<int> descriptors) {
 
 [[noreturn]] void wait_and_clean(int leash, const KillSwitch& kill_switch, const std::string& tmpdir) {
   try {
-    // Out of the job, so that a signal to the whole group leaves it to do its work.
-    setsid();
+    // With a terminal, an anchor would let Ctrl-Z stop a job that no shell is there to continue.
+    const bool has_terminal = static_cast<bool>(Fd(open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
     prctl(PR_SET_NAME, "cordon-janitor", 0, 0, 0);
     keep_only({leash, kill_switch.kill.get(), kill_switch.events.get()});
+    // Either way it is out of the job, so that a signal to the whole group leaves it to do its work.
+    std::optional<GroupAnchor> anchor;
+    if (has_terminal) {
+      setsid();
+    } else {
+      anchor.emplace();
+    }
     const int failure = tmpdir.empty() || mkdir(tmpdir.c_str(), S_IRWXU) == 0 ? 0 : errno;
     send(leash, &failure, sizeof(failure), MSG_NOSIGNAL);
     wait_for(leash, POLLIN, kForever);

@@ -70,11 +70,11 @@ int run_confined(Policy policy, const Context& context, const RunOptions& option
       options.events_file.empty() ? Fd() : open_events_file(options.events_file, context.folder, policy),
       environment.removed);
   const JobControl job;
-  ConfinedProcess confined({options.name, options.command, context.folder, options.audit, policy.rules},
-                           inherited, [&] {
-                             job.restore();
-                             return exec_command(options.command, environment.variables);
-                           });
+  ConfinedProcess confined(
+      {options.name, options.command, context.folder, options.audit, policy.rules, -1, inherited}, [&] {
+        job.restore();
+        return exec_command(options.command, environment.variables);
+      });
   const Janitor janitor(confined.kill_switch(), environment.tmpdir);
 
   for (const std::string& warning : find_risky_rules(policy)) reporter.warn(warning);

@@ -10,7 +10,7 @@
 namespace cordon {
 namespace {
 
-constexpr size_t kMaxDescriptors = kMaxInheritedDescriptors + 2;
+constexpr size_t kMaxDescriptors = 2;
 
 struct alignas(cmsghdr) ControlBuffer {
   std::array<char, CMSG_SPACE(kMaxDescriptors * sizeof(int))> bytes{};
@@ -67,7 +67,7 @@ bool Channel::receive_bytes(std::string& bytes, size_t size, Deadline deadline) 
     msghdr header{.msg_iov = &data,
                   .msg_iovlen = 1,
                   .msg_control = control.bytes.data(),
-                  .msg_controllen = control.bytes.size()};
+                  .msg_controllen = incoming_ == Descriptors::kAccept ? control.bytes.size() : 0};
     const ssize_t count = TEMP_FAILURE_RETRY(recvmsg(fd(), &header, MSG_CMSG_CLOEXEC));
     if (count == 0 || (count < 0 && errno == ECONNRESET)) return false;
     bytes.resize(had + checked(count, "read from the control socket"));

@@ -19,7 +19,9 @@ sockaddr_un control_address();
 // Messages, each after its length, and descriptors, over a unix stream socket.
 class Channel {
  public:
-  explicit Channel(Fd socket) : socket_(std::move(socket)) {}
+  enum class Descriptors { kRefuse, kAccept };
+  explicit Channel(Fd socket, Descriptors incoming = Descriptors::kRefuse)
+      : socket_(std::move(socket)), incoming_(incoming) {}
 
   [[nodiscard]] int fd() const { return socket_.get(); }
 
@@ -40,6 +42,7 @@ class Channel {
   bool receive_bytes(std::string& bytes, size_t size, Deadline deadline);
 
   Fd socket_;
+  Descriptors incoming_;
   std::vector<Fd> descriptors_;
 };
 

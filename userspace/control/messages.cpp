@@ -36,7 +36,7 @@ void from_json(const Json& json, Rule& rule) {
           json.at(4)};
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StartRequest, name, command, folder, audit, rules)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StartRequest, name, command, folder, audit, rules, child, inherited)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ResumeRequest, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TailRequest, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KillRequest, name)

@@ -14,7 +14,7 @@ inline constexpr size_t kMaxInheritedDescriptors = 200;
 
 // Requests. A connection carries one, and its replies.
 
-// Comes with pidfds of the launcher and of its waiting child, then the descriptors that the child inherits.
+// Descriptors go by their numbers in the caller: closing one that it had sent could block cordond for good.
 // Answered by Started, then an Event for each, then Finished.
 struct StartRequest {
   std::string name;  // empty asks for one to be made up
@@ -22,7 +22,10 @@ struct StartRequest {
   std::string folder;
   bool audit = false;
   std::vector<Rule> rules;
+  int child = -1;              // a pidfd of the caller's waiting child
+  std::vector<int> inherited;  // by that child
 };
+
 // Takes a run's events up again after cordond has restarted.
 struct ResumeRequest {
   std::string id;

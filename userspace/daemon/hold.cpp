@@ -8,7 +8,7 @@
 namespace cordon {
 
 Hold::Hold(const Process& process) : pid_(process.pid()) {
-  const bool is_seized = ptrace(PTRACE_SEIZE, pid_, nullptr, nullptr) == 0;
+  const bool is_seized = !process.has_ended() && ptrace(PTRACE_SEIZE, pid_, nullptr, nullptr) == 0;
   const Error failure = system_error("hold the command's process while it is confined");
   // The number may have been another's by then. That one is let go, untouched, when this thread ends.
   if (process.has_ended()) throw Error("the child ended before it was confined");

@@ -86,10 +86,9 @@ Table Keeper::compile_for(Sandbox& sandbox) {
   return table;
 }
 
-void Keeper::require_own_child(const Caller& caller, const Process& launcher, const Process& child) const {
+void Keeper::require_own_child(const Caller& caller, const Process& child) const {
   const std::string around = join_path(cgroup_root_, child.cgroup());
-  if (launcher.pid() != caller.pid || child.parent() != launcher.pid() ||
-      around.find("/../") != std::string::npos || around.ends_with("/..") ||
+  if (child.parent() != caller.pid || around.find("/../") != std::string::npos || around.ends_with("/..") ||
       innermost_around(around) != caller.sandbox) {
     throw Error("a caller can confine only its own child");
   }
@@ -98,15 +97,16 @@ void Keeper::require_own_child(const Caller& caller, const Process& launcher, co
     throw Error("a child must give up new privileges before it is confined");
 }
 
-SandboxPtr Keeper::start(const Caller& caller, StartRequest request, std::vector<Fd> descriptors) {
-  if (descriptors.size() < 2) throw Error("the request names no process");
+SandboxPtr Keeper::start(const Caller& caller, StartRequest request) {
+  if (request.inherited.size() > kMaxInheritedDescriptors)
+    throw Error("the request names too many descriptors");
   if (request.folder.size() > PATH_MAX) throw Error("the working directory's path is too long");
   auto sandbox = std::make_shared<Sandbox>();
   sandbox->payer = caller.payer;
   sandbox->count_charge = sandbox_quota_.take(caller.payer, 1);
-  const Process& launcher = sandbox->launcher.emplace(Process::from_pidfd(std::move(descriptors[0])));
-  const Process child = Process::from_pidfd(std::move(descriptors[1]));
-  require_own_child(caller, launcher, child);
+  const Process& launcher = sandbox->launcher.emplace(Process::open(caller.pid));
+  const Process child = launcher.process_at(request.child);
+  require_own_child(caller, child);
   sandbox->enclosing = caller.sandbox;
   if (depth_of(*sandbox) > CORDON_MAX_NESTING) {
     throw Error(fmt::format("sandboxes nest at most {} deep", +CORDON_MAX_NESTING));
@@ -123,21 +123,20 @@ SandboxPtr Keeper::start(const Caller& caller, StartRequest request, std::vector
                               .command = std::move(request.command)},
                      .launcher = launcher.pid(),
                      .launcher_start = launcher.start_time()};
-  for (const Fd& inherited : std::span(descriptors).subspan(2)) {
-    sandbox->record.inherited.push_back(marks_.mark_inherited(inherited.get()));
+  for (const int descriptor : request.inherited) {
+    sandbox->record.inherited.push_back(marks_.mark_inherited(child, descriptor));
   }
-  descriptors.clear();
   set_policy(*sandbox, std::move(request.rules));
   sandbox->mountinfo = launcher.open_entry("mountinfo");
   const Table table = compile_for(*sandbox);
   const Hold hold(child);
   // It could have changed while the policy was compiled, and now cannot.
-  require_own_child(caller, launcher, child);
+  require_own_child(caller, child);
   hold.confirm();
   sandbox->record.info.cgroup = join_path(join_path(cgroup_root_, child.cgroup()), "cordon-" + id);
   try {
     confine(sandbox, child, table);
-    watch_over(sandbox);
+    watch_over(sandbox, false);
   } catch (const std::exception&) {
     end(sandbox);
     throw;
@@ -178,9 +177,10 @@ void Keeper::follow_mounts(Sandbox& sandbox) {
   }
 }
 
-void Keeper::watch_over(const SandboxPtr& sandbox) {
-  std::thread([this, sandbox] {
+void Keeper::watch_over(const SandboxPtr& sandbox, bool may_have_missed_mounts) {
+  std::thread([this, sandbox, may_have_missed_mounts] {
     try {
+      if (may_have_missed_mounts && sandbox->launcher) follow_mounts(*sandbox);
       while (sandbox->launcher) {
         std::array<pollfd, 4> watched = {{{sandbox->launcher->pidfd(), POLLIN, 0},
                                           {sandbox->ended.fd(), POLLIN, 0},
@@ -241,9 +241,15 @@ SandboxPtr Keeper::adopt(SandboxRecord record) {
   } catch (const Error&) {
     return sandbox;  // Its launcher has gone, so it ends.
   }
-  sandbox->payer = payer_for(info.uid);
+  sandbox->payer = payer_for(info.uid, sandbox->enclosing != nullptr);
   sandbox->count_charge = sandbox_quota_.take(sandbox->payer, 1);
-  follow_mounts(*sandbox);
+  try {
+    // Its unread events need this now. Compiling can wait for its own thread.
+    sandbox->mounts =
+        std::make_shared<const MountTable>(marks_.place_filesystems(sandbox->mountinfo.get()).mounts);
+  } catch (const Error& error) {
+    spdlog::warn("{}: {}", info.name, printable(error.what()));
+  }
   return sandbox;
 }
 
@@ -258,7 +264,7 @@ void Keeper::adopt_all() {
     }
   }
   dispatcher_.catch_up();
-  for (const SandboxPtr& sandbox : adopted) watch_over(sandbox);
+  for (const SandboxPtr& sandbox : adopted) watch_over(sandbox, true);
   if (!adopted.empty()) spdlog::info("adopted {} sandboxes", adopted.size());
 }
 

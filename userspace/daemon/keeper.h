@@ -13,7 +13,7 @@ class Keeper {
          std::string cgroup_root);
 
   // Puts the launcher's waiting child under the policy.
-  SandboxPtr start(const Caller& caller, StartRequest request, std::vector<Fd> descriptors);
+  SandboxPtr start(const Caller& caller, StartRequest request);
   // Takes over the sandboxes of an earlier cordond, with their unread events.
   void adopt_all();
   // Returns when no process, cgroup or table of it is left. Gives the count of all its events.
@@ -22,10 +22,10 @@ class Keeper {
  private:
   [[nodiscard]] SandboxPtr innermost_around(const std::string& cgroup) const;
   Table compile_for(Sandbox& sandbox);
-  void require_own_child(const Caller& caller, const Process& launcher, const Process& child) const;
+  void require_own_child(const Caller& caller, const Process& child) const;
   void confine(const SandboxPtr& sandbox, const Process& child, const Table& table);
   SandboxPtr adopt(SandboxRecord record);
-  void watch_over(const SandboxPtr& sandbox);
+  void watch_over(const SandboxPtr& sandbox, bool may_have_missed_mounts);
   void follow_mounts(Sandbox& sandbox);
 
   const Programs& programs_;

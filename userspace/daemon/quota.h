@@ -11,8 +11,10 @@
 
 namespace cordon {
 
-// Whose quotas a user draws on. Ids with no account share one, since a user may have 65,536 subordinate ids.
-uid_t payer_for(uid_t user);
+// Whose quotas a caller draws on. Ids with no account share one, since a user may have 65,536 subordinate
+// ids. Callers in a user's sandboxes have their own, or they could keep that user from ending them.
+using Payer = uint64_t;
+Payer payer_for(uid_t user, bool is_confined);
 
 // How much of something each user may hold at once. Thread-safe.
 class Quota {
@@ -22,7 +24,7 @@ class Quota {
 
   Quota(size_t limit, std::string refusal) : limit_(limit), refusal_(std::move(refusal)) {}
 
-  [[nodiscard]] Charge take(uid_t user, size_t amount) {
+  [[nodiscard]] Charge take(Payer user, size_t amount) {
     const std::lock_guard lock(mutex_);
     size_t& held = held_[user];
     if (held + amount > limit_) throw Error(refusal_, "End some, and try again.");
@@ -38,7 +40,7 @@ class Quota {
   size_t limit_;
   std::string refusal_;
   std::mutex mutex_;
-  std::map<uid_t, size_t> held_;
+  std::map<Payer, size_t> held_;
 };
 
 }  // namespace cordon

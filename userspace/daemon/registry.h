@@ -11,7 +11,7 @@ namespace cordon {
 // Who is asking.
 struct Caller {
   uid_t uid = 0;
-  uid_t payer = 0;
+  Payer payer = 0;
   pid_t pid = 0;
   SandboxPtr sandbox;  // the innermost one around it
 

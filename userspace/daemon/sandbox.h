@@ -25,7 +25,7 @@ struct Sandbox {
   std::optional<uint32_t> slot;
   std::optional<Process> launcher;
   Fd mountinfo;
-  uid_t payer = 0;
+  Payer payer = 0;
   Quota::Charge count_charge;
 
   std::atomic<std::shared_ptr<const MountTable>> mounts = std::make_shared<const MountTable>();

@@ -9,6 +9,7 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "daemon/connection.h"
 
 namespace cordon {
 namespace {
@@ -68,16 +69,14 @@ void Server::run() {
 }
 
 void Server::accept_one() {
-  Channel channel(Fd(checked(TEMP_FAILURE_RETRY(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)),
-                             "accept a connection")));
-  ucred peer{};
-  socklen_t size = sizeof(peer);
-  checked(getsockopt(channel.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "identify the caller");
-  // Even a refusal is left to a thread: closing a socket can block on the descriptors queued in it.
-  std::thread([this, peer, channel = std::move(channel)]() mutable {
+  auto connection = std::make_unique<Connection>(Fd(checked(
+      TEMP_FAILURE_RETRY(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)), "accept a connection")));
+  // Even a refusal is left to a thread, since closing can take a moment.
+  std::thread([this, connection = std::move(connection)] {
+    Channel& channel = *connection->channel;
     try {
-      const Caller caller{peer.uid, payer_for(peer.uid), peer.pid, nullptr};
-      const Quota::Charge charge = connection_quota_.take(caller.payer, 1);
+      const Caller caller = identify(channel);
+      connection->charge = connection_quota_.take(caller.payer, 1);
       serve(channel, caller);
     } catch (const std::exception& error) {
       send_failure(channel, error);
@@ -85,21 +84,26 @@ void Server::accept_one() {
   }).detach();
 }
 
-void Server::serve(Channel& channel, Caller caller) {
-  if (const uint64_t cgroup = marks_.caller_of(channel.fd())) {
-    caller.sandbox = registry_.by_cgroup(cgroup);
-    if (!caller.sandbox) throw Error("the caller's sandbox has ended");
-  }
+Caller Server::identify(const Channel& channel) const {
+  ucred peer{};
+  socklen_t size = sizeof(peer);
+  checked(getsockopt(channel.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "identify the caller");
+  const uint64_t cgroup = marks_.caller_of(channel.fd());
+  const SandboxPtr sandbox = cgroup != 0 ? registry_.by_cgroup(cgroup) : nullptr;
+  if (cgroup != 0 && !sandbox) throw Error("the caller's sandbox has ended");
+  return {peer.uid, payer_for(peer.uid, cgroup != 0), peer.pid, sandbox};
+}
+
+void Server::serve(Channel& channel, const Caller& caller) {
   Quota::Charge charge;
   std::optional<Message> request =
       channel.receive(kRequestTime, [&](size_t bytes) { charge = request_quota_.take(caller.payer, bytes); });
   if (!request) return;
   if (auto* start = std::get_if<StartRequest>(&*request)) {
-    const SandboxPtr sandbox = keeper_.start(caller, std::move(*start), channel.take_descriptors());
+    const SandboxPtr sandbox = keeper_.start(caller, std::move(*start));
     charge.reset();
     stream_run(channel, sandbox);
   } else {
-    channel.take_descriptors();
     answer(channel, caller, std::move(*request));
   }
 }

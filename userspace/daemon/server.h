@@ -15,7 +15,8 @@ class Server {
 
  private:
   void accept_one();
-  void serve(Channel& channel, Caller caller);
+  [[nodiscard]] Caller identify(const Channel& channel) const;
+  void serve(Channel& channel, const Caller& caller);
   void answer(Channel& channel, const Caller& caller, Message request);
   void reply(Channel& channel, const Caller& caller, const std::function<Message()>& compose);
   void stream_run(Channel& channel, const SandboxPtr& sandbox);

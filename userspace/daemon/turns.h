@@ -1,11 +1,11 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <set>
+
+#include "daemon/quota.h"
 
 namespace cordon {
 
@@ -15,7 +15,7 @@ class Turns {
   Turns(size_t in_all, size_t for_each_user) : in_all_(in_all), for_each_user_(for_each_user) {}
 
   // Waits. The turn is over when the result goes.
-  [[nodiscard]] std::shared_ptr<void> take(uid_t user) {
+  [[nodiscard]] std::shared_ptr<void> take(Payer user) {
     std::unique_lock lock(mutex_);
     is_free_.wait(lock, [&] { return busy_.size() < in_all_ && busy_.count(user) < for_each_user_; });
     return {nullptr, [this, turn = busy_.insert(user)](void* /*nothing*/) {
@@ -30,7 +30,7 @@ class Turns {
   size_t for_each_user_;
   std::mutex mutex_;
   std::condition_variable is_free_;
-  std::multiset<uid_t> busy_;
+  std::multiset<Payer> busy_;
 };
 
 }  // namespace cordon

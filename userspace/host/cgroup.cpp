@@ -89,25 +89,25 @@ KillSwitch Cgroup::kill_switch() const {
   return {open_file("cgroup.kill", O_WRONLY, fd()), open_file("cgroup.events", O_RDONLY, fd())};
 }
 
-void Cgroup::empty() const {
+bool Cgroup::empty() const {
   const KillSwitch kill{Fd(openat(fd(), "cgroup.kill", O_WRONLY | O_CLOEXEC)),
                         Fd(openat(fd(), "cgroup.events", O_RDONLY | O_CLOEXEC))};
   if (!kill.kill || !kill.events) {
-    if (errno == ENOENT || errno == ENODEV) return;
+    if (errno == ENOENT || errno == ENODEV) return false;
     throw system_error("open the files of cgroup", path_);
   }
   do {
     kill.press();
   } while (!kill.wait_until_empty(std::chrono::seconds(1)));
+  return true;
 }
 
 bool Cgroup::is_populated() const { return !read_file("cgroup.events", fd()).starts_with("populated 0"); }
 
 // A nested start that was under way can add a cgroup at the last moment.
 void Cgroup::destroy() const {
-  do {
-    empty();
-  } while (!remove_tree(path_));
+  while (empty() && !remove_tree(path_)) {
+  }
 }
 
 }  // namespace cordon

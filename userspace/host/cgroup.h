@@ -33,7 +33,8 @@ class Cgroup {
   void destroy() const;
 
  private:
-  void empty() const;
+  // False if the cgroup has been removed.
+  [[nodiscard]] bool empty() const;
 
   std::string path_;
   Fd folder_;

@@ -13,10 +13,8 @@ Marks::Marks(const Programs& programs)
       inode_marks_(programs.map("inode_marks")),
       socket_marks_(programs.map("socket_marks")) {}
 
-uint32_t Marks::serial_of(const Mount& mount) const {
-  const uint32_t device = mount.device;
-  cordon_filesystem filesystem{.letter_case = mount.ignores_case ? CORDON_CASE_IGNORED : CORDON_CASE_KEPT};
-  if (mount.may_ignore_case()) filesystem.letter_case = CORDON_CASE_UNKNOWN;
+uint32_t Marks::serial_of(uint32_t device) const {
+  cordon_filesystem filesystem{};
   while (bpf_map_lookup_elem(filesystems_, &device, &filesystem) != 0) {
     checked(getrandom(&filesystem.serial, sizeof(filesystem.serial), 0), "get random bytes");
     if (bpf_map_update_elem(filesystems_, &device, &filesystem, BPF_NOEXIST) == 0) break;
@@ -37,7 +35,8 @@ Marks::Placement Marks::place_filesystems(int mountinfo) const {
       throw Error("the mount table is larger than 2 MiB", "Unmount what is not needed.");
     placement = {MountTable::parse(text), {}};
     for (const Mount& mount : placement.mounts.mounts()) {
-      if (!placement.serials.contains(mount.device)) placement.serials[mount.device] = serial_of(mount);
+      if (!placement.serials.contains(mount.device))
+        placement.serials[mount.device] = serial_of(mount.device);
     }
     std::string again = reread(mountinfo, "the mount table", kMaxBytes);
     if (again == text) return placement;
@@ -46,9 +45,12 @@ Marks::Placement Marks::place_filesystems(int mountinfo) const {
   }
 }
 
-cordon_inherited Marks::mark_inherited(int descriptor) {
-  const int flags = checked(fcntl(descriptor, F_GETFL), "inspect an inherited descriptor");
+cordon_inherited Marks::mark_inherited(const Process& holder, int number) {
+  const int flags = holder.flags_of(number);
   if ((flags & O_PATH) != 0) return {};
+  // O_PATH asks nothing of the file's driver or server.
+  const Fd file = holder.open_entry("fd/" + std::to_string(number), O_PATH);
+  const int descriptor = file.get();
   const int mode = flags & O_ACCMODE;
   const std::lock_guard lock(inode_mutex_);
   cordon_inode_mark mark{};

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/mounts.h"
+#include "base/process.h"
 #include "kernel/programs.h"
 #include "layout.h"
 
@@ -22,14 +23,14 @@ class Marks {
   [[nodiscard]] Placement place_filesystems(int mountinfo) const;
 
   // Lets the hooks recognise the file behind a descriptor for as long as anyone holds it.
-  cordon_inherited mark_inherited(int descriptor);
+  cordon_inherited mark_inherited(const Process& holder, int number);
 
   void mark_control_socket(int listener) const;
   // The cgroup of the innermost sandbox that covered the caller when it connected, or 0.
   [[nodiscard]] uint64_t caller_of(int connection) const;
 
  private:
-  [[nodiscard]] uint32_t serial_of(const Mount& mount) const;
+  [[nodiscard]] uint32_t serial_of(uint32_t device) const;
 
   int filesystems_;
   int inode_marks_;

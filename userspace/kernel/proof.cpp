@@ -34,8 +34,9 @@ struct Trial {
   Cgroup cgroup;
 
   void end() const {
-    cgroup.destroy();
+    // In this order, since after a crash only the cgroup leads to the slot.
     if (const auto slot = layers.slot_of(cgroup.id())) layers.remove(*slot);
+    cgroup.destroy();
   }
 };
 

@@ -86,7 +86,8 @@ Context Context::of_this_process() {
 
   std::string temporary = given("TMPDIR", "/tmp");
   if (!fs::is_directory(temporary, failure)) temporary = "/tmp";
-  context.variables[kTmpdirVariable] = join_path(resolve_links(temporary).back(), "cordon-" + random_hex(5));
+  context.variables[kTmpdirVariable] =
+      join_path(resolve_links(temporary).back(), kTmpdirPrefix + random_hex(kTmpdirDigits / 2));
   context.variables[kGitFolderVariable] = linked_git_folder(context.folder);
 
   const std::string program = own_program();

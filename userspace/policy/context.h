@@ -10,6 +10,8 @@ namespace cordon {
 using Environment = std::map<std::string, std::string>;
 
 inline constexpr const char* kTmpdirVariable = "CORDON_TMPDIR";
+inline constexpr const char* kTmpdirPrefix = "cordon-";
+inline constexpr size_t kTmpdirDigits = 10;
 inline constexpr const char* kGitFolderVariable = "CORDON_GIT_DIR";
 
 // All that a policy's meaning takes from its caller.

@@ -73,6 +73,20 @@ void allow_name_servers(std::vector<Rule>& added, const Rule& rule, const Contex
   }
 }
 
+// A folder moved into this run's private folder, or another's, would be removed with it, denied files and
+// all.
+void mark_private_folders(std::vector<Rule>& added, const Context& context) {
+  std::set<std::string> parents = {"/tmp"};
+  if (const auto own = context.variables.find(kTmpdirVariable); own != context.variables.end()) {
+    parents.insert(parent_path(own->second));
+  }
+  for (const std::string& parent : parents) {
+    std::string pattern = join_path(escape_glob(parent), kTmpdirPrefix);
+    for (size_t digit = 0; digit < kTmpdirDigits; digit++) pattern += "[0-9a-f]";
+    added.push_back({.kind = RuleKind::kDisposable, .text = pattern, .origin = kBuiltIn, .pattern = pattern});
+  }
+}
+
 }  // namespace
 
 std::string configuration_folder(const std::string& home) { return join_path(home, ".config/cordon"); }
@@ -91,6 +105,7 @@ void add_implied_rules(Policy& policy, const std::vector<std::string>& policy_fi
   for (const char* folder : {"/**/node_modules", "/**/site-packages"}) {
     added.push_back({.kind = RuleKind::kUnprotected, .text = folder, .origin = kBuiltIn, .pattern = folder});
   }
+  mark_private_folders(added, context);
   for (const char* folder : {"/etc/cordon", "/var/lib/cordon", kRunFolder}) seal(added, folder);
   for (const std::string& home : context.homes) seal(added, configuration_folder(home));
   for (const std::string& file : policy_files) seal(added, file);

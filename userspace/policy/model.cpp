@@ -56,7 +56,7 @@ bool is_address_rule(RuleKind kind) {
 
 bool is_path_rule(RuleKind kind) {
   return is_file_grant(kind) || is_path_denial(kind) || kind == RuleKind::kUnixConnect ||
-         kind == RuleKind::kUnprotected;
+         kind == RuleKind::kUnprotected || kind == RuleKind::kDisposable;
 }
 
 }  // namespace cordon

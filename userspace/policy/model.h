@@ -28,6 +28,7 @@ enum class RuleKind : uint8_t {
   // Cordon adds these itself.
   kUnprotected,
   kSealed,
+  kDisposable,
   kCount,
 };
 
@@ -35,7 +36,7 @@ enum class RuleKind : uint8_t {
 inline constexpr std::array<std::string_view, static_cast<size_t>(RuleKind::kCount)> kRuleKeys = {
     "files.read", "files.write",  "files.scratch", "files.deny",   "files.read_only", "files.protect",
     "exec.deny",  "unix.connect", "network.allow", "network.deny", "network.listen",  "env.deny",
-    "env.keep",   "audit.quiet",  "unprotected",   "sealed"};
+    "env.keep",   "audit.quiet",  "unprotected",   "sealed",       "disposable"};
 static_assert(!kRuleKeys.back().empty());
 
 inline constexpr size_t kMaxRules = 30000;

@@ -6,6 +6,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <iostream>
 #include <thread>
@@ -100,8 +101,42 @@ void crowd(const Arguments& arguments) {
   pause();
 }
 
+// Sends the socket at PATH some nonsense, and behind that a socket that lingers when it is closed.
+void send_lingering(const Arguments& arguments) {
+  const int listener = must(socket(AF_INET, SOCK_STREAM, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof(address);
+  auto* name = reinterpret_cast<sockaddr*>(&address);
+  must(bind(listener, name, size) + listen(listener, 1) + getsockname(listener, name, &size));
+  const int stuck = must(socket(AF_INET, SOCK_STREAM, 0));
+  const linger for_an_hour{1, 3600};
+  must(connect(stuck, name, size) +
+       setsockopt(stuck, SOL_SOCKET, SO_LINGER, &for_an_hour, sizeof(for_an_hour)));
+  std::string bytes(65536, '\xff');
+  while (send(stuck, bytes.data(), bytes.size(), MSG_DONTWAIT) > 0) {
+  }
+  const int fd = must(socket(AF_UNIX, SOCK_STREAM, 0));
+  must(reach_unix(fd, arguments.at(0)));
+
+  must(write(fd, bytes.data(), 4));
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  iovec data{bytes.data(), 1};
+  const msghdr message{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  *CMSG_FIRSTHDR(&message) = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), &stuck, sizeof(stuck));
+  must(sendmsg(fd, &message, 0));
+  close(stuck);
+  must(dprintf(STDOUT_FILENO, "sent\n"));
+  pause();
+}
+
 }  // namespace
 
 Actions batch_actions() {
-  return {{"batch", run_batch}, {"race-symlink", race_symlink}, {"fill", fill}, {"crowd", crowd}};
+  return {{"batch", run_batch},
+          {"race-symlink", race_symlink},
+          {"fill", fill},
+          {"crowd", crowd},
+          {"send-lingering", send_lingering}};
 }

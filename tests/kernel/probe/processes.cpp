@@ -59,6 +59,27 @@ void read_from_group(const Arguments& arguments) {
   must(read(STDIN_FILENO, &key, 1) < 0 && errno == EINTR ? 0 : -1);
 }
 
+// Leaves a stopped process in this group, and has the group's one link to its session exit.
+void orphan_group(const Arguments& /*none*/) {
+  std::signal(SIGHUP, SIG_IGN);
+  // As a grandchild, the stopped one is no link itself.
+  if (must(fork()) == 0) {
+    if (must(fork()) == 0) _exit(raise(SIGSTOP));
+    _exit(waitpid(-1, nullptr, WUNTRACED) > 0 ? 0 : 1);
+  }
+  must(wait(nullptr));
+  std::array<int, 2> gate{};
+  must(pipe(gate.data()));
+  const pid_t link = must(fork());
+  if (link == 0) {
+    close(gate[1]);
+    _exit(static_cast<int>(read(gate[0], &gate, 1)));
+  }
+  must(setpgid(0, 0));
+  close(gate[1]);
+  must(waitpid(link, nullptr, 0));
+}
+
 void change_line_discipline(const Arguments& /*none*/) {
   const int discipline = N_TTY;
   must(ioctl(STDIN_FILENO, TIOCSETD, &discipline));
@@ -116,6 +137,7 @@ Actions process_actions() {
       {"lend-pipe", lend_owned_pipe},
       {"kill-pipes-owner", kill_pipes_owner},
       {"read-from-group", read_from_group},
+      {"orphan-group", orphan_group},
       {"discipline", change_line_discipline},
       {"trace-me", [](const Arguments& /*none*/) { must(ptrace(PTRACE_TRACEME, 0, nullptr, nullptr)); }},
       {"mq-put", put_in_queue},

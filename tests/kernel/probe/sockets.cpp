@@ -48,8 +48,16 @@ Address parse(const Arguments& arguments) {
   return address;
 }
 
+// With DEVICE in the environment, the socket is bound to that interface.
+void bind_to_device(int fd) {
+  if (const char* device = std::getenv("DEVICE"))
+    must(setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, device, std::strlen(device)));
+}
+
 int make_socket(const Address& address) {
-  return must(socket(address.storage.ss_family, address.type, address.protocol));
+  const int fd = must(socket(address.storage.ss_family, address.type, address.protocol));
+  bind_to_device(fd);
+  return fd;
 }
 
 int make_client(const Address& address) {
@@ -132,6 +140,14 @@ void talk_with_ip_options(const Arguments& arguments) {
   talk_through(fd, address);
 }
 
+// Sends one echo request, and waits for no answer.
+void ping(const Arguments& arguments) {
+  Address address = parse({"udp", arguments.at(0) + ":0"});
+  address.protocol = IPPROTO_ICMP;
+  const std::array<char, 16> request = {8};
+  must(sendto(make_socket(address), request.data(), request.size(), 0, address.get(), address.size));
+}
+
 // Joins the multicast group on the interface `near`, and lists that interface's groups.
 void join_group(const Arguments& arguments) {
   Address address = parse(arguments);
@@ -148,6 +164,7 @@ Actions socket_actions() {
   return {
       {"serve", serve},
       {"join", join_group},
+      {"ping", ping},
       {"pass-socket", pass_socket},
       {"talk-from", talk_from},
       {"talk-with-options", talk_with_ip_options},
