@@ -87,18 +87,16 @@ TEST_F(Soak, AMillionRefusals) {
 }
 
 TEST_F(Soak, FiveHundredSandboxesAtOnce) {
-  constexpr int kBatches = 50;
-  must("mkfifo gate; touch started");
+  must("mkfifo gate; touch started errors");
   const Fd gate = open_file(home_ + "/work/gate", O_RDWR);
-  for (int batch = 0; batch < kBatches; batch++) {
-    must(fmt::format(R"sh(
-      for n in $(seq {0} {1}); do
-        echo $n >~/.ssh/$n
-        cordon run --quiet --read ~/.ssh/$n sh -c "echo >>started; head -c 1 gate >/dev/null; cat ~/.ssh/id ~/.ssh/$n" >>got 2>/dev/null &
-      done
-      await 'test $(wc -l <started) = {1}')sh",
-                     10 * batch + 1, 10 * batch + 10));
-  }
+  must(R"sh(
+    for n in $(seq 500); do echo $n >~/.ssh/$n; done
+    for n in $(seq 500); do
+      cordon run --quiet --read ~/.ssh/$n sh -c "echo >>started; head -c 1 gate >/dev/null; cat ~/.ssh/id ~/.ssh/$n 2>/dev/null" >>got 2>>errors &
+    done &
+    { until test -s errors -o $(wc -l <started) = 500; do sleep 5; done; touch all-started; } &)sh");
+  await_file("all-started");
+  EXPECT_EQ(must("cat errors"), "");
   EXPECT_EQ(must("cordon ps | tail -n +2 | wc -l"), "500\n");
   fmt::print("with 500: {} KiB resident; {}\n", resident_kib(), holdings());
   write_all(gate.get(), std::string(500, '!'), "the gate");

@@ -113,7 +113,7 @@ const std::vector<Attempt> kAddresses = {
      .act = "probe serve tcp 127.0.0.1:7001 shared >id && kill $(cat id) && echo secret",
      .op = "net.listen"},
     reaching("HostServerBoundToADevice", "DEVICE=near " + on_host("udp 0.0.0.0:67"),
-             "DEVICE=near probe sendto udp 0.0.0.0:67", "--net udp://localhost:67"),
+             "DEVICE=near probe sendto udp 0.0.0.0:67", "--net udp://192.0.2.1:67"),
     pinging("Ping", "probe ping 192.0.2.2", "192.0.2.2", "--net icmp://192.0.2.2"),
     pinging("PingToLoopbackByAnotherDevice", "DEVICE=near probe ping 127.1.2.3", "127.1.2.3", std::nullopt),
     {.name = "SharingAHostPortFromTheOtherFamily",

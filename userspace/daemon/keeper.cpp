@@ -163,6 +163,7 @@ void Keeper::confine(const SandboxPtr& sandbox, const Process& child, const Tabl
   sandbox->record.cgroup_id = cgroup.id();
   registry_.add(sandbox, cgroup.id());
   save();
+  sandbox->is_ready = true;
   cgroup.add(child.pid());
 }
 
@@ -203,14 +204,16 @@ uint64_t Keeper::end(const SandboxPtr& sandbox) {
   const std::lock_guard lock(sandbox->change);
   if (sandbox->final_count) return *sandbox->final_count;
   uint64_t happened = 0;
-  // Once the cgroup has gone nothing can enter it, and only then may its policy go.
+  // Until it is ready, its cgroup is all that would lead to its slot after a crash, and holds no command.
+  if (sandbox->slot && !sandbox->is_ready) layers_.remove(*sandbox->slot);
+  // Once the cgroup has gone nothing can enter it, and only then may a command's policy go.
   if (sandbox->cgroup) sandbox->cgroup->destroy();
-  if (sandbox->slot) {
+  if (sandbox->is_ready) {
     dispatcher_.drain(*sandbox);
     happened = shared(layers_[*sandbox->slot].happened);
   }
   registry_.remove(sandbox);
-  if (sandbox->slot) layers_.remove(*sandbox->slot);
+  if (sandbox->is_ready) layers_.remove(*sandbox->slot);
   sandbox->final_count = happened;
   sandbox->ended.ring();
   delete_record(sandbox->record.info.id);
@@ -230,6 +233,7 @@ SandboxPtr Keeper::adopt(SandboxRecord record) {
   const Cgroup& cgroup = sandbox->cgroup.emplace(info.cgroup);
   sandbox->slot = layers_.slot_of(cgroup.id());
   if (!sandbox->slot || recorded == 0) return sandbox;
+  sandbox->is_ready = true;
   sandbox->enclosing = innermost_around(parent_path(info.cgroup));
   registry_.add(sandbox, cgroup.id());
   if (!sandbox->enclosing) programs_.attach_to_cgroup(cgroup.fd());

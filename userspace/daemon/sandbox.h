@@ -37,6 +37,7 @@ struct Sandbox {
 
   // Held to replace its table and to end it.
   std::mutex change;
+  bool is_ready = false;  // it has a slot, and its record has its cgroup's id
   Quota::Charge memory_charge;
   Doorbell ended;
   std::optional<uint64_t> final_count;  // of all that happened, once it has ended
