@@ -57,6 +57,14 @@ TEST_F(Layering, RulesHoldForFilesAndMountsThatAppearLater) {
   EXPECT_EQ(must("await 'grep -q end got'; cat got"), "plain\nend\n");
 }
 
+TEST_F(Layering, AMountIsFollowedWhenAFolderAboveItIsRenamedFromOutside) {
+  must("mkdir -p open/m; chown tester open; mount -t tmpfs none open/m; echo secret >open/m/key", kRoot);
+  EXPECT_EQ(must(R"sh(
+    cordon run --deny shut sh -c 'cd open/m; cat key; while cat key >/dev/null; do sleep 0.2; done; echo refused' >got 2>/dev/null &
+    await 'test -s got'; mv open shut; await 'grep -q refused got'; cat got)sh"),
+            "secret\nrefused\n");
+}
+
 TEST_F(Layering, RenamesFromOutsideNeverShowAMixedPath) {
   // The file is always at a/key or b/lock. Only a mixture of the two would be allowed.
   must(

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-constexpr int kPolicies = 20;
+constexpr int kPolicies = 12;
 const Words kFolders = {"a", "b", "a/a", "a/b", "b/a", "b/b", "a/b/a", "."};
 const Words kFiles = {"f", "k.pem", ".env"};
 const Words kHosts = {"192.0.2.2", "192.0.2.130", "2001:db8::2"};

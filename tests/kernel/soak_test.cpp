@@ -81,8 +81,8 @@ TEST_F(Soak, AMillionRefusals) {
   fmt::print("peak: {} KiB resident\n", peak_kib);
   EXPECT_EQ(must("cat opened; kill -KILL $(cat ~/pids)"), "0\n");
   EXPECT_EQ(total("flood"), 1000000U);
-  // The stalled tail's share, and the run's.
-  EXPECT_LT(peak_kib, idle_kib_ + (16 << 10));
+  // The tail and the run each have a full queue and a batch under way. A million events would take 500 MiB.
+  EXPECT_LT(peak_kib, idle_kib_ + (40 << 10));
   expect_nothing_left();
 }
 

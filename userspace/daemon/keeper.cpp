@@ -80,6 +80,7 @@ SandboxPtr Keeper::innermost_around(const std::string& cgroup) const {
 Table Keeper::compile_for(Sandbox& sandbox) {
   const auto turn = compilers_.take(sandbox.payer);
   Marks::Placement placement = marks_.place_filesystems(sandbox.mountinfo.get());
+  sandbox.mounts_fingerprint = placement.fingerprint;
   Table table = compile(sandbox.policy, placement.mounts, {placement.serials, sandbox.record.inherited});
   sandbox.memory_charge = memory_quota_.take(sandbox.payer, memory_of(sandbox, placement.mounts, table));
   sandbox.mounts = std::make_shared<const MountTable>(std::move(placement.mounts));
@@ -136,7 +137,7 @@ SandboxPtr Keeper::start(const Caller& caller, StartRequest request) {
   sandbox->record.info.cgroup = join_path(join_path(cgroup_root_, child.cgroup()), "cordon-" + id);
   try {
     confine(sandbox, child, table);
-    watch_over(sandbox, false);
+    watch_over(sandbox);
   } catch (const std::exception&) {
     end(sandbox);
     throw;
@@ -167,10 +168,12 @@ void Keeper::confine(const SandboxPtr& sandbox, const Process& child, const Tabl
   cgroup.add(child.pid());
 }
 
-void Keeper::follow_mounts(Sandbox& sandbox) {
+void Keeper::follow_mounts(Sandbox& sandbox, bool is_known_to_differ) {
   const std::lock_guard lock(sandbox.change);
   if (sandbox.final_count || !sandbox.slot) return;
   try {
+    const size_t fingerprint = Marks::fingerprint_of(sandbox.mountinfo.get());
+    if (std::exchange(sandbox.mounts_fingerprint, fingerprint) == fingerprint && !is_known_to_differ) return;
     layers_.replace(*sandbox.slot, compile_for(sandbox));
   } catch (const std::exception& error) {
     spdlog::warn("{} keeps its old mount table, so new filesystems are refused: {}", sandbox.record.info.name,
@@ -178,26 +181,44 @@ void Keeper::follow_mounts(Sandbox& sandbox) {
   }
 }
 
-void Keeper::watch_over(const SandboxPtr& sandbox, bool may_have_missed_mounts) {
-  std::thread([this, sandbox, may_have_missed_mounts] {
+// Returns when its launcher has gone, or it has been ended.
+void Keeper::attend(Sandbox& sandbox) {
+  // Renaming a folder above a mount changes the table too, and the kernel tells nobody of that.
+  constexpr std::chrono::seconds kBetweenLooks(1);
+  auto next_look = std::chrono::steady_clock::now();
+  if (sandbox.mounts_fingerprint != 0) next_look += kBetweenLooks;
+  while (sandbox.launcher) {
+    std::array<pollfd, 4> watched = {{{sandbox.launcher->pidfd(), POLLIN, 0},
+                                      {sandbox.ended.fd(), POLLIN, 0},
+                                      {sandbox.mountinfo.get(), POLLPRI, 0},
+                                      {sandbox.inbox.fd(), POLLIN, 0}}};
+    wait_for(watched,
+             std::chrono::ceil<std::chrono::milliseconds>(next_look - std::chrono::steady_clock::now()));
+    if (watched[0].revents != 0 || watched[1].revents != 0) return;
+    if (watched[2].revents != 0 || std::chrono::steady_clock::now() >= next_look) {
+      // After a mount the text can be the same and the filesystem another.
+      follow_mounts(sandbox, watched[2].revents != 0);
+      next_look = std::chrono::steady_clock::now() + kBetweenLooks;
+    }
+    if (watched[3].revents != 0) dispatcher_.deliver(sandbox);
+  }
+}
+
+void Keeper::watch_over(const SandboxPtr& sandbox) {
+  std::thread([this, sandbox] {
     try {
-      if (may_have_missed_mounts && sandbox->launcher) follow_mounts(*sandbox);
-      while (sandbox->launcher) {
-        std::array<pollfd, 4> watched = {{{sandbox->launcher->pidfd(), POLLIN, 0},
-                                          {sandbox->ended.fd(), POLLIN, 0},
-                                          {sandbox->mountinfo.get(), POLLPRI, 0},
-                                          {sandbox->inbox.fd(), POLLIN, 0}}};
-        wait_for(watched, kForever);
-        if (watched[0].revents != 0 || watched[1].revents != 0) break;
-        if (watched[2].revents != 0) follow_mounts(*sandbox);
-        if (watched[3].revents != 0) dispatcher_.deliver(*sandbox);
-      }
+      attend(*sandbox);
       end(sandbox);
-      if (registry_.all().empty()) malloc_trim(0);
+      give_back_memory_if_idle();
     } catch (const std::exception& error) {
       spdlog::error("cannot end {}: {}", sandbox->record.info.name, printable(error.what()));
     }
   }).detach();
+}
+
+// Not at every end, since it takes longer the more sandboxes there are.
+void Keeper::give_back_memory_if_idle() const {
+  if (registry_.all().empty()) malloc_trim(0);
 }
 
 uint64_t Keeper::end(const SandboxPtr& sandbox) {
@@ -268,7 +289,7 @@ void Keeper::adopt_all() {
     }
   }
   dispatcher_.catch_up();
-  for (const SandboxPtr& sandbox : adopted) watch_over(sandbox, true);
+  for (const SandboxPtr& sandbox : adopted) watch_over(sandbox);
   if (!adopted.empty()) spdlog::info("adopted {} sandboxes", adopted.size());
 }
 

@@ -18,6 +18,7 @@ class Keeper {
   void adopt_all();
   // Returns when no process, cgroup or table of it is left. Gives the count of all its events.
   uint64_t end(const SandboxPtr& sandbox);
+  void give_back_memory_if_idle() const;
 
  private:
   [[nodiscard]] SandboxPtr innermost_around(const std::string& cgroup) const;
@@ -25,8 +26,9 @@ class Keeper {
   void require_own_child(const Caller& caller, const Process& child) const;
   void confine(const SandboxPtr& sandbox, const Process& child, const Table& table);
   SandboxPtr adopt(SandboxRecord record);
-  void watch_over(const SandboxPtr& sandbox, bool may_have_missed_mounts);
-  void follow_mounts(Sandbox& sandbox);
+  void watch_over(const SandboxPtr& sandbox);
+  void attend(Sandbox& sandbox);
+  void follow_mounts(Sandbox& sandbox, bool is_known_to_differ);
 
   const Programs& programs_;
   Layers& layers_;

@@ -37,7 +37,8 @@ struct Sandbox {
 
   // Held to replace its table and to end it.
   std::mutex change;
-  bool is_ready = false;  // it has a slot, and its record has its cgroup's id
+  bool is_ready = false;          // it has a slot, and its record has its cgroup's id
+  size_t mounts_fingerprint = 0;  // as last compiled for; 0 after adoption
   Quota::Charge memory_charge;
   Doorbell ended;
   std::optional<uint64_t> final_count;  // of all that happened, once it has ended

@@ -81,6 +81,7 @@ void Server::accept_one() {
     } catch (const std::exception& error) {
       send_failure(channel, error);
     }
+    keeper_.give_back_memory_if_idle();
   }).detach();
 }
 

@@ -8,6 +8,14 @@
 
 namespace cordon {
 
+namespace {
+
+constexpr size_t kMaxBytes = 2 << 20;
+
+std::string text_of(int mountinfo) { return reread(mountinfo, "the mount table", kMaxBytes); }
+
+}  // namespace
+
 Marks::Marks(const Programs& programs)
     : filesystems_(programs.map("filesystems")),
       inode_marks_(programs.map("inode_marks")),
@@ -27,23 +35,25 @@ uint32_t Marks::serial_of(uint32_t device) const {
 // table must read the same afterwards.
 Marks::Placement Marks::place_filesystems(int mountinfo) const {
   constexpr int kMaxTries = 20;
-  constexpr size_t kMaxBytes = 2 << 20;
+
   Placement placement;
-  std::string text = reread(mountinfo, "the mount table", kMaxBytes);
+  std::string text = text_of(mountinfo);
   for (int tries = 0;; tries++) {
     if (text.size() > kMaxBytes)
       throw Error("the mount table is larger than 2 MiB", "Unmount what is not needed.");
-    placement = {MountTable::parse(text), {}};
+    placement = {MountTable::parse(text), {}, std::hash<std::string>()(text)};
     for (const Mount& mount : placement.mounts.mounts()) {
       if (!placement.serials.contains(mount.device))
         placement.serials[mount.device] = serial_of(mount.device);
     }
-    std::string again = reread(mountinfo, "the mount table", kMaxBytes);
+    std::string again = text_of(mountinfo);
     if (again == text) return placement;
     if (tries == kMaxTries) throw Error("the mount table keeps changing", "Try again.");
     text = std::move(again);
   }
 }
+
+size_t Marks::fingerprint_of(int mountinfo) { return std::hash<std::string>()(text_of(mountinfo)); }
 
 cordon_inherited Marks::mark_inherited(const Process& holder, int number) {
   const int flags = holder.flags_of(number);

@@ -18,9 +18,13 @@ class Marks {
   struct Placement {
     MountTable mounts;
     std::map<uint32_t, uint32_t> serials;
+    size_t fingerprint = 0;
   };
   // Reads an open mountinfo, and gives each filesystem in it a serial.
   [[nodiscard]] Placement place_filesystems(int mountinfo) const;
+
+  // Differs from a placement's once its mountinfo reads otherwise.
+  static size_t fingerprint_of(int mountinfo);
 
   // Lets the hooks recognise the file behind a descriptor for as long as anyone holds it.
   cordon_inherited mark_inherited(const Process& holder, int number);

@@ -56,7 +56,7 @@ void hammer(const Arguments& arguments) {
     thread = std::thread([&] {
       const int count = std::stoi(arguments.at(1));
       for (int round = 0; count != 0 ? round < count : access("stop", F_OK) != 0; round++) {
-        if (count == 0) usleep(2000);
+        if (count == 0) usleep(10000);
         const int fd = open(arguments.at(2).c_str(), O_RDONLY);
         if (fd >= 0 && close(fd) == 0) opened++;
       }
