@@ -6,8 +6,6 @@
 namespace cordon::test {
 namespace {
 
-using testing::HasSubstr;
-
 constexpr const char* kNameGitsUser =
     R"(printf '[user]\nname = t\nemail = t@example.invalid\n' >~/.gitconfig; )";
 constexpr const char* kLinkedSettings =

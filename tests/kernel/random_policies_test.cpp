@@ -8,6 +8,7 @@
 
 #include "automaton/explain.h"
 #include "base/io.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "machine.h"
 #include "policy/loader.h"
@@ -70,7 +71,8 @@ class RandomPolicies : public Enforcing {
     sockets_.clear();
     for (const std::string& folder : kFolders) {
       fs::create_directories(path(folder));
-      for (const std::string& file : kFiles) open_file(path(folder + "/" + file), O_CREAT, AT_FDCWD, 0755);
+      for (const std::string& file : kFiles)
+        open_file(path(join_path(folder, file)), O_CREAT, AT_FDCWD, 0755);
       sockaddr_un address{.sun_family = AF_UNIX};
       path(folder + "/s").copy(address.sun_path, sizeof(address.sun_path) - 1);
       sockets_.emplace_back(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
@@ -87,7 +89,7 @@ class RandomPolicies : public Enforcing {
     for (const std::string& folder : kFolders) {
       for (const std::string& file : kFiles) {
         for (const char* name : {"read", "write", "exec", "chmod"})
-          all.push_back({name, folder + "/" + file});
+          all.push_back({name, join_path(folder, file)});
       }
       all.insert(
           all.end(),

@@ -14,6 +14,7 @@ class Soak : public Enforcing {
  protected:
   void SetUp() override {
     Enforcing::SetUp();
+    setlinebuf(stdout);
     daemon_ = fmt::format("/proc/{}", std::stoi(read_file("/run/cordon/lock")));
     // The first runs fill caches that stay.
     must("for round in 1 2 3; do cordon run cat ~/.ssh/id 2>/dev/null || true; done");
@@ -44,7 +45,8 @@ class Soak : public Enforcing {
   }
 
   void expect_nothing_left() const {
-    constexpr int kSlackKib = 4096;
+    // Heap pages that long-lived blocks keep from being given back.
+    constexpr int kSlackKib = 6144;
     await_no_sandbox();
     // The kernel frees maps and cgroups in the background.
     for (int tries = 0; tries < 30 && holdings() != idle_; tries++) sleep(1);

@@ -184,9 +184,11 @@ void Keeper::follow_mounts(Sandbox& sandbox, bool is_known_to_differ) {
 // Returns when its launcher has gone, or it has been ended.
 void Keeper::attend(Sandbox& sandbox) {
   // Renaming a folder above a mount changes the table too, and the kernel tells nobody of that.
-  constexpr std::chrono::seconds kBetweenLooks(1);
-  auto next_look = std::chrono::steady_clock::now();
-  if (sandbox.mounts_fingerprint != 0) next_look += kBetweenLooks;
+  const auto time_of_next_look = [this] {
+    constexpr size_t kLooksPerSecond = 50;  // by all sandboxes together
+    return std::chrono::steady_clock::now() + std::chrono::seconds(1 + registry_.size() / kLooksPerSecond);
+  };
+  auto next_look = sandbox.mounts_fingerprint != 0 ? time_of_next_look() : std::chrono::steady_clock::now();
   while (sandbox.launcher) {
     std::array<pollfd, 4> watched = {{{sandbox.launcher->pidfd(), POLLIN, 0},
                                       {sandbox.ended.fd(), POLLIN, 0},
@@ -198,7 +200,7 @@ void Keeper::attend(Sandbox& sandbox) {
     if (watched[2].revents != 0 || std::chrono::steady_clock::now() >= next_look) {
       // After a mount the text can be the same and the filesystem another.
       follow_mounts(sandbox, watched[2].revents != 0);
-      next_look = std::chrono::steady_clock::now() + kBetweenLooks;
+      next_look = time_of_next_look();
     }
     if (watched[3].revents != 0) dispatcher_.deliver(sandbox);
   }
@@ -218,7 +220,7 @@ void Keeper::watch_over(const SandboxPtr& sandbox) {
 
 // Not at every end, since it takes longer the more sandboxes there are.
 void Keeper::give_back_memory_if_idle() const {
-  if (registry_.all().empty()) malloc_trim(0);
+  if (registry_.size() == 0) malloc_trim(0);
 }
 
 uint64_t Keeper::end(const SandboxPtr& sandbox) {

@@ -72,6 +72,11 @@ SandboxPtr Registry::find(const Caller& caller, const std::string& name) const {
   return found.front();
 }
 
+size_t Registry::size() const {
+  const std::lock_guard lock(mutex_);
+  return sandboxes_.size();
+}
+
 std::vector<SandboxPtr> Registry::all() const {
   const std::lock_guard lock(mutex_);
   std::vector<SandboxPtr> all;

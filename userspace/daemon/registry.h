@@ -29,6 +29,7 @@ class Registry {
   // By name or id, among those that the caller may see. Throws unless there is exactly one.
   [[nodiscard]] SandboxPtr find(const Caller& caller, const std::string& name) const;
   [[nodiscard]] std::vector<SandboxPtr> all() const;
+  [[nodiscard]] size_t size() const;
 
  private:
   mutable std::mutex mutex_;
