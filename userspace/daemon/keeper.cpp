@@ -207,14 +207,15 @@ void Keeper::attend(Sandbox& sandbox) {
 }
 
 void Keeper::watch_over(const SandboxPtr& sandbox) {
-  std::thread([this, sandbox] {
+  std::thread([this, sandbox = sandbox]() mutable {
     try {
       attend(*sandbox);
       end(sandbox);
-      give_back_memory_if_idle();
     } catch (const std::exception& error) {
       spdlog::error("cannot end {}: {}", sandbox->record.info.name, printable(error.what()));
     }
+    sandbox.reset();
+    give_back_memory_if_idle();
   }).detach();
 }
 

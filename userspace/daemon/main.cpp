@@ -31,10 +31,8 @@ struct Options {
 // Whoever started cordond may have left it any state.
 void reset_process() {
   umask(022);
-  // With an arena for each of hundreds of threads, freed memory would stay with the process.
-  mallopt(M_ARENA_MAX, 2);
-  // Unless it is set, glibc raises this after a burst, and keeps that much for good.
-  mallopt(M_TRIM_THRESHOLD, 1 << 20);
+  // malloc_trim() gives back the top of the first arena only.
+  mallopt(M_ARENA_MAX, 1);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
