@@ -48,8 +48,10 @@ class Soak : public Enforcing {
     // Heap pages that long-lived blocks keep from being given back.
     constexpr int kSlackKib = 6144;
     await_no_sandbox();
-    // The kernel frees maps and cgroups in the background.
-    for (int tries = 0; tries < 30 && holdings() != idle_; tries++) sleep(1);
+    // The kernel frees maps and cgroups in the background, and cordond gives memory back in a lull.
+    for (int tries = 0; tries < 30 && (holdings() != idle_ || resident_kib() >= idle_kib_ + kSlackKib);
+         tries++)
+      sleep(1);
     EXPECT_EQ(holdings(), idle_);
     fmt::print(
         "after: {} KiB resident; {} dying cgroups\n", resident_kib(),

@@ -1,7 +1,7 @@
 #include "daemon/keeper.h"
 
 #include <fmt/core.h>
-#include <malloc.h>
+
 #include <spdlog/spdlog.h>
 
 #include <climits>
@@ -207,21 +207,14 @@ void Keeper::attend(Sandbox& sandbox) {
 }
 
 void Keeper::watch_over(const SandboxPtr& sandbox) {
-  std::thread([this, sandbox = sandbox]() mutable {
+  std::thread([this, sandbox] {
     try {
       attend(*sandbox);
       end(sandbox);
     } catch (const std::exception& error) {
       spdlog::error("cannot end {}: {}", sandbox->record.info.name, printable(error.what()));
     }
-    sandbox.reset();
-    give_back_memory_if_idle();
   }).detach();
-}
-
-// Not at every end, since it takes longer the more sandboxes there are.
-void Keeper::give_back_memory_if_idle() const {
-  if (registry_.size() == 0) malloc_trim(0);
 }
 
 uint64_t Keeper::end(const SandboxPtr& sandbox) {

@@ -18,7 +18,6 @@ class Keeper {
   void adopt_all();
   // Returns when no process, cgroup or table of it is left. Gives the count of all its events.
   uint64_t end(const SandboxPtr& sandbox);
-  void give_back_memory_if_idle() const;
 
  private:
   [[nodiscard]] SandboxPtr innermost_around(const std::string& cgroup) const;

@@ -1,5 +1,6 @@
 #include "daemon/server.h"
 
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -60,7 +61,12 @@ Server::Server(const Layers& layers, const Marks& marks, const Registry& registr
 void Server::run() {
   for (;;) {
     try {
-      accept_one();
+      // Freed memory is given back in a lull, when the threads that cached some of it have ended.
+      if (wait_for(listener_.get(), POLLIN, 5s)) {
+        accept_one();
+      } else {
+        malloc_trim(0);
+      }
     } catch (const std::exception& error) {
       spdlog::warn("{}", error.what());
       std::this_thread::sleep_for(100ms);  // Out of descriptors or threads.
@@ -81,7 +87,6 @@ void Server::accept_one() {
     } catch (const std::exception& error) {
       send_failure(channel, error);
     }
-    keeper_.give_back_memory_if_idle();
   }).detach();
 }
 
