@@ -3,7 +3,7 @@
 #pragma once
 
 #include "address.h"
-#include "layers.h"
+#include "report.h"
 
 // A peer that sent a datagram in, and so may be answered.
 struct flow {
@@ -36,11 +36,32 @@ GLOBAL int is_reply(struct request* request, __u32 local_port) {
   return seen && bpf_ktime_get_boot_ns() - *seen < FLOW_LIFETIME_NS;
 }
 
+// The addresses that host names gave, which each sandbox's gateway enters.
+MAP(admissions, BPF_MAP_TYPE_HASH, struct cordon_admission_key, struct cordon_admission, 1 << 17,
+    BPF_F_NO_PREALLOC);
+
+INLINE struct cordon_admission_key admission_key(__u64 sandbox, const __be32* address) {
+  return (struct cordon_admission_key){sandbox, {address[0], address[1], address[2], address[3]}};
+}
+
+INLINE struct cordon_admission* admission_of(__u64 sandbox, const __be32* address) {
+  struct cordon_admission_key key = admission_key(sandbox, address);
+  return bpf_map_lookup_elem(&admissions, &key);
+}
+
+INLINE bool is_in_class(__u64 admission, __u32 name_class) {
+  __u64 word = 0;
+  bpf_probe_read_kernel(&word, sizeof(word), (void*)(admission + name_class / 64 * sizeof(word)));
+  return word >> name_class % 64 & 1;
+}
+
 struct rule_search {
+  __u64 admission;
   struct cordon_endpoint endpoint;
   __u32 table;
   __u32 scope;
-  __u32 listening;
+  __u16 listening;
+  __u16 stays_here;
   __u32 verdict;
 };
 
@@ -54,7 +75,14 @@ static long match_rule(__u32 position, struct rule_search** context) {
       table_at(segment, search->table, rules.offset + position * WORDS(cordon_address_rule));
   if ((rule->action == CORDON_ADDRESS_LISTEN) != search->listening) return 0;
   if (!cordon_rule_matches(rule, &search->endpoint, search->scope)) return 0;
-  search->verdict = rule->action == CORDON_ADDRESS_DENY ? verdict_of(CORDON_DENIED, rule->rule) : 0;
+  bool denies = rule->action == CORDON_ADDRESS_DENY;
+  // The gateway admits none of this machine's addresses, but the machine may have gained one since.
+  if (rule->name_class &&
+      (!is_in_class(search->admission, rule->name_class) || (search->stays_here && !denies))) {
+    return 0;
+  }
+  search->verdict = rule->action == CORDON_ADDRESS_DIVERT ? CORDON_UNCHECKED : CORDON_ALLOWED;
+  if (denies) search->verdict = verdict_of(CORDON_DENIED, rule->rule);
   return 1;
 }
 
@@ -67,9 +95,48 @@ GLOBAL int search_rules(struct rule_search* search) {
   return (int)search->verdict;
 }
 
-INLINE int ask_rules(const struct request* request, const struct cordon_endpoint* endpoint, bool listening) {
-  struct rule_search search = {.endpoint = *endpoint, .table = request->table, .listening = listening};
+// Leaves the endpoint's admission, if it has one, as the request's subject.
+GLOBAL int ask_rules(struct request* request, __u32 index, struct cordon_endpoint* endpoint) {
+  struct cordon_layer* layer = request ? layer_at(request, index) : NULL;
+  if (!request || !layer || !endpoint) return CORDON_UNDECIDED;
+  struct rule_search search = {
+      .endpoint = *endpoint, .table = request->table, .stays_here = request->flags & STAYS_HERE};
+  if (layer->gateway || layer->ward) {
+    search.admission = address_of(admission_of(sandbox_of(layer), endpoint->address));
+  }
+  if (search.admission) request->subject.address = search.admission;
+  int verdict = search_rules(&search);
+  return verdict == CORDON_UNCHECKED && layer->ward ? CORDON_ALLOWED : verdict;
+}
+
+// `number` is the sender's port.
+GLOBAL int judge_sending(struct request* request, __u32 index) {
+  struct cordon_layer* layer = request ? layer_at(request, index) : NULL;
+  if (!request || !layer) return CORDON_UNDECIDED;
+  int verdict = ask_rules(request, index, &request->endpoint);
+  // A gateway must answer its ward's questions whatever that may not reach.
+  bool may_reply = verdict == CORDON_NO_GRANT || (verdict && layer->ward);
+  return may_reply && is_reply(request, request->number) ? CORDON_ALLOWED : verdict;
+}
+
+INLINE int judge_visitor(struct request* request, __u32 index) {
+  struct rule_search search = {.endpoint = request->endpoint, .table = request->table, .listening = true};
   return search_rules(&search);
+}
+
+// One more than the index of the innermost layer that sends this to its gateway, or 0. `receiver` is the
+// cgroup of whoever listens there, since a sandbox's own servers need no gateway.
+GLOBAL int diverting_layer(struct request* request, __u64 receiver) {
+  if (!request) return 0;
+  int found = 0;
+  for (__u32 index = 0; index < CORDON_MAX_NESTING && select_layer(request, index); index++) {
+    struct cordon_layer* layer = layer_at(request, index);
+    if (layer && layer->gateway && ask_rules(request, index, &request->endpoint) == CORDON_UNCHECKED &&
+        !layer_contains(request, index, receiver)) {
+      found = (int)index + 1;
+    }
+  }
+  return found;
 }
 
 INLINE void set_ipv4(struct cordon_endpoint* endpoint, __be32 address) {

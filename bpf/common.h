@@ -56,7 +56,7 @@ struct {
 
 // The masks have one bit for each layer of the request.
 struct object {
-  __u64 address;  // a dentry, unless the hook says otherwise
+  __u64 address;  // a dentry, or an endpoint's admission, unless the hook says otherwise
   __u16 mode;
   __u8 own;
   __u8 folder_own;
@@ -72,6 +72,9 @@ enum request_flag {
   NO_PROCESS = 1 << 4,  // the current task has nothing to do with it
   BACKSTOP = 1 << 5,    // an earlier hook has already reported for auditing layers
   SILENT = 1 << 6,      // refused, but no violation
+  STAYS_HERE = 1 << 7,  // the packet is for this machine
+  DEFERRED = 1 << 8,    // the LSM hook leaves it to the cgroup programs
+  FOR_CLIENT = 1 << 9,  // a gateway speaks, and `cgroup` is its client's task
 };
 
 // Where letter case may or may not be ignored, a layer judges twice, and must allow both readings.
@@ -87,9 +90,9 @@ struct request {
   __u32 number;
   __u32 detail;
   __u32 table;  // of the layer being judged
+  __u16 flags;
   __u8 op;
   __u8 target;
-  __u8 flags;
   __u8 case_pass;
   __u8 layer_count;
   __u16 slot[CORDON_MAX_NESTING];  // outermost first
@@ -102,6 +105,16 @@ INLINE struct cordon_layer* layer_at(const struct request* request, __u32 index)
   if (checked >= CORDON_MAX_NESTING) return NULL;
   __u32 slot = request->slot[checked];
   return bpf_map_lookup_elem(&layers, &slot);
+}
+
+INLINE struct cordon_layer* layer_of(__u64 cgroup_id) {
+  __u32* slot = bpf_map_lookup_elem(&slots, &cgroup_id);
+  return slot ? bpf_map_lookup_elem(&layers, slot) : NULL;
+}
+
+// The sandbox for which a layer stands: a gateway's ward, or else itself.
+INLINE __u64 sandbox_of(const struct cordon_layer* layer) {
+  return layer->ward ? layer->ward : layer->cgroup;
 }
 
 INLINE __u32* segment_of(__u32 table) {

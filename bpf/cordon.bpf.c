@@ -2,7 +2,9 @@
 // All of Cordon's programs, as one object so that they share their maps.
 
 #include "attributes.bpf.h"
+#include "diversion.bpf.h"
 #include "files.bpf.h"
+#include "gateway.bpf.h"
 #include "ipc.bpf.h"
 #include "loopback.bpf.h"
 #include "mounts.bpf.h"

@@ -30,12 +30,14 @@ GLOBAL int find_layers(struct request* request) {
   return request && request->layer_count;
 }
 
+INLINE __u64 id_of(__u64 cgroup) { return FIELD(cgroup, cgroup, kn, id); }
+
 INLINE __u64 ancestor_id(__u64 cgroup, __u32 level) {
   __u64 ancestor = 0;
   if (FIELD(cgroup, cgroup, level) < (int)level) return 0;
   bpf_probe_read_kernel(&ancestor, sizeof(ancestor),
                         (void*)(cgroup + OFFSET_OF(cgroup, ancestors) + level * sizeof(ancestor)));
-  return FIELD(cgroup, ancestor, kn, id);
+  return id_of(ancestor);
 }
 
 GLOBAL int layer_contains(struct request* request, __u32 index, __u64 cgroup) {

@@ -5,7 +5,7 @@
 #include <linux/types.h>
 
 enum {
-  CORDON_LAYOUT_VERSION = 2,
+  CORDON_LAYOUT_VERSION = 3,
   CORDON_MAX_SANDBOXES = 4096,
   CORDON_MAX_NESTING = 6,
   CORDON_MAX_CGROUP_LEVELS = 32,
@@ -107,7 +107,12 @@ struct cordon_inherited {
 
 enum cordon_protocol { CORDON_TCP = 1, CORDON_UDP = 2, CORDON_ICMP = 4 };
 enum cordon_scope { CORDON_REMOTE4 = 1, CORDON_LOCAL4 = 2, CORDON_REMOTE6 = 4, CORDON_LOCAL6 = 8 };
-enum cordon_address_action { CORDON_ADDRESS_DENY, CORDON_ADDRESS_ALLOW, CORDON_ADDRESS_LISTEN };
+enum cordon_address_action {
+  CORDON_ADDRESS_DENY,
+  CORDON_ADDRESS_ALLOW,
+  CORDON_ADDRESS_LISTEN,
+  CORDON_ADDRESS_DIVERT,  // to the sandbox's gateway, which itself may go there
+};
 
 // IPv4 addresses are in their IPv6-mapped form.
 struct cordon_endpoint {
@@ -116,7 +121,7 @@ struct cordon_endpoint {
   __u16 protocol;
 };
 
-// The first match decides, and denials come first.
+// The first match decides.
 struct cordon_address_rule {
   __be32 address[4];
   __be32 mask[4];
@@ -126,6 +131,52 @@ struct cordon_address_rule {
   __u16 action;
   __u16 protocols;
   __u16 scopes;
+  __u32 name_class;  // if set, it matches only an address that was admitted to this class
+};
+
+// ---- Host names ----
+
+enum {
+  CORDON_NAME_BYTES = 256,
+  CORDON_NAME_CLASSES = 256,
+  CORDON_CLASS_BARRED = 0,  // the name gave an address that no name can admit
+  CORDON_MAX_ADMISSIONS = 4096,
+  CORDON_DNS_PORT = 53,
+};
+
+struct cordon_admission_key {
+  __u64 sandbox;
+  __be32 address[4];
+};
+
+struct cordon_admission {
+  __u64 classes[CORDON_NAME_CLASSES / 64];
+  char name[CORDON_NAME_BYTES];  // the last that gave this address
+  __be32 next[4];                // the sandbox's next newer admission
+};
+
+// A gateway calls the hooks by these socket options, so it needs neither bpf() nor a running cordond.
+enum { CORDON_SOL_GATEWAY = 0x434f };
+enum cordon_gateway_call { CORDON_SET_ADMISSION = 1, CORDON_SET_REFUSAL, CORDON_GET_ORIGIN };
+
+struct cordon_admission_call {
+  __be32 address[4];
+  struct cordon_admission admission;
+};
+
+struct cordon_refusal_call {
+  struct cordon_endpoint client;
+  struct cordon_endpoint target;
+  __u32 verdict;
+  __u16 op;
+  __u16 is_routine;
+  struct cordon_admission about;
+};
+
+// Where the client of an accepted connection meant to go.
+struct cordon_origin_call {
+  struct cordon_endpoint destination;
+  char name[CORDON_NAME_BYTES];
 };
 
 // ---- Sandboxes and their marks ----
@@ -146,6 +197,13 @@ struct cordon_layer {
   __u64 bytes_read;
   __u64 lost_reported;
   __u64 sequence;
+  // A gateway is a layer of its own, beside the sandbox that is its ward. Each has the other's cgroup.
+  __u64 gateway;
+  __u64 ward;
+  __u16 gateway_ports[2][2];  // by "is UDP" and "is IPv6"
+  __u64 admissions;
+  __be32 oldest_admission[4];
+  __be32 newest_admission[4];
 };
 
 // One tag for each sandbox that covered an object's creator.
@@ -161,7 +219,6 @@ struct cordon_inode_mark {
 // Dropped at unmount: the serial tells a filesystem from a later one with the same device number.
 struct cordon_filesystem {
   __u32 serial;
-
   __u32 charged_slot;
   struct cordon_lineage mounter;
 };
@@ -185,6 +242,7 @@ enum cordon_op {
   CORDON_OP_EXEC,
   CORDON_OP_CONNECT,
   CORDON_OP_LISTEN,
+  CORDON_OP_RESOLVE,
   CORDON_OP_SOCKET,
   CORDON_OP_UNIX,
   CORDON_OP_SIGNAL,
@@ -211,6 +269,10 @@ enum cordon_reason {
   CORDON_UNNAMED_DEVICE,
   CORDON_WIDENS,
   CORDON_COPY_INSTEAD,
+  CORDON_UNCHECKED,
+  CORDON_NAMELESS,
+  CORDON_BARRED_ADDRESS,
+  CORDON_QUIC,
   // Reasons that hold under every policy.
   CORDON_FIRST_FIXED_REASON,
   CORDON_SEALED_PATH = CORDON_FIRST_FIXED_REASON,
@@ -219,6 +281,9 @@ enum cordon_reason {
   CORDON_UNSUPPORTED,
   CORDON_UNPLACED,
   CORDON_UNDECIDED,
+  CORDON_BAD_REQUEST,
+  CORDON_OVER_LIMIT,
+  CORDON_PROXY_FAILED,
   CORDON_REASON_COUNT,
 };
 
@@ -232,7 +297,9 @@ enum cordon_text { CORDON_TEXT_TARGET, CORDON_TEXT_DESTINATION, CORDON_TEXT_EXE,
 enum { CORDON_TEXT_COUNT = 4, CORDON_TEXT_BYTES = 4096 };
 enum cordon_target { CORDON_TARGET_NUMBER, CORDON_TARGET_PATH, CORDON_TARGET_NAME, CORDON_TARGET_ENDPOINT };
 
-// Followed by the texts, back to back.
+enum cordon_name_detail { CORDON_NAME_IS_BARRED = 1, CORDON_NAME_IS_ROUTINE = 2 };
+
+// Followed by the texts, back to back. Beside an endpoint, the target's text is its host name.
 struct cordon_event {
   __u64 boot_time_ns;
   __u64 sandbox;
@@ -244,7 +311,7 @@ struct cordon_event {
   __u32 device;
   __u32 exe_device;
   __u32 number;  // the other process, the ioctl, the IPC id, the namespace or the socket family
-  __u32 detail;  // the signal, or the socket's type << 16 | protocol
+  __u32 detail;  // the signal, the socket's type << 16 | protocol, or enum cordon_name_detail
   struct cordon_endpoint endpoint;
   __u16 length[CORDON_TEXT_COUNT];
   __u8 op;
@@ -254,6 +321,6 @@ struct cordon_event {
 };
 
 #ifdef __cplusplus
-static_assert(sizeof(cordon_table) == 52 && sizeof(cordon_state) == 32 && sizeof(cordon_address_rule) == 44);
-static_assert(sizeof(cordon_layer) == 88 && sizeof(cordon_inode_mark) == 32 && sizeof(cordon_event) == 88);
+static_assert(sizeof(cordon_table) == 52 && sizeof(cordon_state) == 32 && sizeof(cordon_address_rule) == 48);
+static_assert(sizeof(cordon_layer) == 152 && sizeof(cordon_inode_mark) == 32 && sizeof(cordon_event) == 88);
 #endif

@@ -36,11 +36,9 @@ int BPF_PROG(socket_create, int family, int type, int protocol, int by_kernel) {
 GLOBAL int judge_destination(struct request* request, __u32 index) {
   if (!request) return CORDON_UNDECIDED;
   // The cgroup programs see who listens on loopback, but they run only for the sandbox's own sockets.
-  bool made_inside = layer_contains(request, index, request->cgroup);
-  if (made_inside && cordon_is_loopback(request->endpoint.address)) return CORDON_ALLOWED;
-  if (!made_inside) return CORDON_OUTSIDE;
-  int verdict = ask_rules(request, &request->endpoint, false);
-  return verdict == CORDON_NO_GRANT && is_reply(request, request->number) ? CORDON_ALLOWED : verdict;
+  if (!layer_contains(request, index, request->cgroup)) return CORDON_OUTSIDE;
+  if (request->flags & DEFERRED || cordon_is_loopback(request->endpoint.address)) return CORDON_ALLOWED;
+  return judge_sending(request, index);
 }
 
 struct socket_address {
@@ -75,6 +73,10 @@ INLINE int aim(struct sock* sock, const void* raw_address, bool connecting) {
   request.endpoint.port = request.endpoint.protocol == CORDON_ICMP ? 0 : bpf_ntohs(address.port);
   request.number = BPF_CORE_READ(sock, __sk_common.skc_num);
   request.cgroup = socket_cgroup(sock);
+  bool is_diverted = diverting_layer(&request, 0);
+  // Resolvers connect a datagram socket to each of a name's addresses, only to sort them.
+  bool may_only_sort = connecting && request.endpoint.protocol == CORDON_UDP && request.subject.address;
+  if (is_diverted || may_only_sort) request.flags = DEFERRED;
   return enforce(&request, judge_destination);
 }
 
@@ -106,7 +108,7 @@ int BPF_PROG(socket_listen, struct socket* socket) {
 }
 
 INLINE int judge_report(struct request* request, __u32 index) {
-  return ask_rules(request, &request->endpoint, false);
+  return ask_rules(request, index, &request->endpoint);
 }
 
 // The kernel announces a joined group to the local network, so its address could carry a message.

@@ -2,7 +2,7 @@
 // Cgroup programs that see the packets of the sandbox's own sockets.
 #pragma once
 
-#include "loopback.bpf.h"
+#include "diversion.bpf.h"
 
 enum {
   IPV4_PLAIN_START = 0x45,  // version 4, and a header with no options
@@ -76,6 +76,14 @@ INLINE bool arrives_by_another_device(struct __sk_buff* packet) {
   return device != 0 && device != LOOPBACK_IFINDEX;
 }
 
+// No LSM hook has reported a connected datagram to a name's address to an auditing layer.
+GLOBAL int judge_packet(struct request* request, __u32 index) {
+  if (!request) return CORDON_UNDECIDED;
+  int verdict = judge_receiver(request, index);
+  if (request->flags & DEFERRED && request->subject.address) request->flags &= ~BACKSTOP;
+  return verdict;
+}
+
 // Judges every datagram and SYN as it leaves. A listener can change after connect(), and routing or NAT can
 // take a packet for 0.0.0.0 or loopback somewhere else.
 SEC("cgroup_skb/egress")
@@ -105,6 +113,8 @@ int egress(struct __sk_buff* packet) {
     return DROP;
   }
   if (!to_loopback) request.flags |= BACKSTOP;
+  if (stays_here) request.flags |= STAYS_HERE;
+  if (protocol == CORDON_UDP && socket->state == BPF_TCP_ESTABLISHED) request.flags |= DEFERRED;
   if (stays_here && protocol == CORDON_UDP) {
     // A borrowed source address would make a host server look like a peer that may be answered.
     request.cgroup = receiver_cgroup(packet, &request.endpoint, &source);
@@ -115,22 +125,20 @@ int egress(struct __sk_buff* packet) {
     request.cgroup = receiver_cgroup(packet, &source, &request.endpoint);
     if (!request.cgroup) return PASS;
   }
+  struct diversion* diversion = diversion_to(socket, &request.endpoint);
+  if (diversion) return id_of(request.cgroup) == diversion->gateway ? PASS : DROP;
   request.number = source.port;
   if (protocol == CORDON_TCP) read_peer(socket, &request.endpoint);
-  return enforce(&request, judge_receiver) ? DROP : PASS;
+  return enforce(&request, judge_packet) ? DROP : PASS;
 }
 
 GLOBAL int may_send_to(struct request* request, struct cordon_endpoint* peer) {
   if (!request || !peer) return false;
   for (__u32 index = 0; index < CORDON_MAX_NESTING && select_layer(request, index); index++) {
     struct cordon_layer* layer = layer_at(request, index);
-    if (!layer || (!layer->audit && ask_rules(request, peer, false))) return false;
+    if (!layer || (!layer->audit && ask_rules(request, index, peer))) return false;
   }
   return true;
-}
-
-INLINE int judge_visitor(struct request* request, __u32 index) {
-  return ask_rules(request, &request->endpoint, true);
 }
 
 // Any bind works for peers on this machine. Others get in only by a `listen` rule.

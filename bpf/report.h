@@ -77,9 +77,8 @@ static long copy_argument(__u32 index, struct draft** context) {
   return !keep_copied(draft, copied);
 }
 
-GLOBAL int draft_process(struct draft* draft) {
-  if (!draft) return 0;
-  __u64 task = bpf_get_current_task();
+GLOBAL int draft_process(struct draft* draft, __u64 task) {
+  if (!draft || !task) return 0;
   draft->event.pid = FIELD(task_struct, task, tgid);
   draft->event.ppid = FIELD(task_struct, task, real_parent, tgid);
   draft->event.uid = FIELD(task_struct, task, real_cred, uid.val);
@@ -93,6 +92,15 @@ GLOBAL int draft_process(struct draft* draft) {
   return 0;
 }
 
+INLINE void draft_host_name(struct draft* draft, __u64 admission) {
+  __u64 classes = 0;
+  bpf_probe_read_kernel(&classes, sizeof(classes), (void*)admission);
+  if (classes >> CORDON_CLASS_BARRED & 1) draft->event.detail |= CORDON_NAME_IS_BARRED;
+  const void* name = (void*)(admission + __builtin_offsetof(struct cordon_admission, name));
+  draft->text = CORDON_TEXT_TARGET;
+  keep_copied(draft, bpf_probe_read_kernel_str(draft->bytes, CORDON_NAME_BYTES, name));
+}
+
 GLOBAL int draft_target(struct draft* draft, struct request* request) {
   if (!draft || !request) return 0;
   struct cordon_event* event = &draft->event;
@@ -102,6 +110,9 @@ GLOBAL int draft_target(struct draft* draft, struct request* request) {
   event->detail = request->detail;
   if (request->target == CORDON_TARGET_ENDPOINT) {
     event->endpoint = request->endpoint;
+    if (request->subject.address && request->op != CORDON_OP_LISTEN) {
+      draft_host_name(draft, request->subject.address);
+    }
   } else if (request->target == CORDON_TARGET_NAME) {
     __u32 length = request->number & (NAME_BYTES - 1);
     draft->text = CORDON_TEXT_TARGET;
@@ -144,6 +155,7 @@ GLOBAL int report(struct request* request, __u32 recipient, __u32 judge, __u32 v
   if (!request || recipient >= CORDON_MAX_NESTING || request->flags & SILENT) return 0;
   struct cordon_layer* sandbox = layer_at(request, recipient);
   struct cordon_layer* layer = layer_at(request, judge);
+  if (sandbox && sandbox->ward) sandbox = layer_of(sandbox->ward);
   if (!sandbox || !layer) return 0;
   __sync_fetch_and_add(&sandbox->happened, 1);
 
@@ -157,12 +169,13 @@ GLOBAL int report(struct request* request, __u32 recipient, __u32 judge, __u32 v
   __builtin_memset(&draft->event, 0, sizeof(draft->event));
   draft->event.boot_time_ns = bpf_ktime_get_boot_ns();
   draft->event.sandbox = sandbox->cgroup;
-
-  draft->event.layer = layer->cgroup;
+  draft->event.layer = sandbox_of(layer);
   draft->event.verdict = verdict;
   draft->event.decision = decision_of(layer, verdict);
   draft_target(draft, request);
-  if (!(request->flags & NO_PROCESS)) draft_process(draft);
+  if (!(request->flags & NO_PROCESS)) {
+    draft_process(draft, request->flags & FOR_CLIENT ? request->cgroup : bpf_get_current_task());
+  }
 
   __u32 size = sizeof(draft->event) + (draft->size & (DRAFT_TEXT_BYTES - 1));
   if (bpf_ringbuf_output(&events, &draft->event, size, 0)) {

@@ -34,7 +34,8 @@ bpftool_package() {
 # Sets clang and bpftool.
 install_build_packages() {
     local packages=(g++ cmake ninja-build pkg-config libbpf-dev libcli11-dev libspdlog-dev libfmt-dev
-        libtomlplusplus-dev nlohmann-json3-dev libseccomp-dev libmount-dev libcap-dev)
+        libtomlplusplus-dev nlohmann-json3-dev libseccomp-dev libmount-dev libcap-dev libboost-dev
+        libldns-dev libssl-dev libidn2-dev)
     choose_llvm
     find_bpftool || packages+=("$(bpftool_package)")
     install_packages "clang-$llvm" "${packages[@]}"
@@ -52,10 +53,26 @@ install_test_libraries() { install_packages libgtest-dev libgmock-dev librapidch
 # The guest runs this machine's programs, so what the kernel tests use is installed here.
 install_guest_programs() {
     local packages=(git gcc libc6-dev make python3 python3-venv curl bubblewrap tmux gdb iproute2 e2fsprogs
-        btrfs-progs dosfstools squashfs-tools attr acl socat util-linux procps sudo nftables cmake bindfs fuse3 diod)
+        btrfs-progs dosfstools squashfs-tools attr acl socat util-linux procps sudo nftables cmake bindfs fuse3 diod
+        dnsmasq-base bind9-dnsutils tinyproxy-bin microsocks openssh-client openssl libwrap0)
     # Other vendors' nodejs packages include npm and conflict with the distribution's.
     # One in a home folder does not count, since it is not on the guest's PATH.
     PATH=/usr/local/bin:/usr/bin command -v node >/dev/null || packages+=(nodejs)
     PATH=/usr/local/bin:/usr/bin command -v npm >/dev/null || packages+=(npm)
     install_packages "${packages[@]}"
+}
+
+# Installing these would start servers on this machine, or replace its programs, so they are only unpacked, for the guest to run.
+unpack_guest_servers() {
+    local packages=(nginx openssh-server systemd-resolved libsystemd-shared busybox-static) folder=$checkout/build/servers deb
+    [[ $(cat "$folder/packages" 2>/dev/null) != "${packages[*]}" ]] || return 0
+    say "unpacking ${packages[*]}"
+    refresh_package_lists
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get -o Acquire::Retries=3 -o APT::Sandbox::User="$(id -un)" download "${packages[@]}" </dev/null >&2) ||
+        die "could not download ${packages[*]}"
+    for deb in "$folder"/*.deb; do dpkg --extract "$deb" "$folder"; done
+    rm "$folder"/*.deb
+    echo "${packages[*]}" >"$folder/packages"
 }

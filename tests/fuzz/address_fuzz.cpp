@@ -1,9 +1,11 @@
-// One text, as each kind of network rule and as an endpoint.
+// One text, as each kind of network rule, as a proxy and as an endpoint.
+#include <algorithm>
 #include <cstring>
 
 #include "address.h"
 #include "fuzz.h"
-#include "policy/addresses.h"
+#include "policy/host_name.h"
+#include "policy/proxy.h"
 
 namespace cordon {
 namespace {
@@ -30,7 +32,7 @@ void check_endpoint(const cordon_endpoint& endpoint) {
   const cordon_endpoint again = parse_endpoint(text);
   require(std::memcmp(&again, &endpoint, sizeof(endpoint)) == 0, "an endpoint is read back as it was");
   for (const RuleKind kind : {RuleKind::kNetAllow, RuleKind::kNetDeny, RuleKind::kNetListen}) {
-    require(matches(parse_address_rule({.kind = kind, .pattern = text}).at(0), endpoint),
+    require(matches(parse_destination({.kind = kind, .pattern = text}).entries.at(0), endpoint),
             "an endpoint, written as a rule, matches itself");
   }
 }
@@ -39,12 +41,22 @@ void check_endpoint(const cordon_endpoint& endpoint) {
 
 void fuzz(std::string_view input) {
   for (const RuleKind kind : {RuleKind::kNetAllow, RuleKind::kNetDeny, RuleKind::kNetListen}) {
-    const auto entries =
-        unless_refused([&] { return parse_address_rule({.kind = kind, .pattern = std::string(input)}); });
-    if (!entries) continue;
-    require(!entries->empty(), "a rule has an entry");
-    require(is_inert(input), "no stray byte is passed over");
-    for (const cordon_address_rule& entry : *entries) check_entry(entry);
+    const auto destination =
+        unless_refused([&] { return parse_destination({.kind = kind, .pattern = std::string(input)}); });
+    if (!destination) continue;
+    if (destination->entries.empty()) {
+      require(parse_name_pattern(destination->name) == destination->name, "a name is read back as it was");
+    } else if (std::ranges::all_of(input, isascii)) {
+      require(is_inert(input), "no stray byte is passed over");
+    }
+    for (const cordon_address_rule& entry : destination->entries) check_entry(entry);
+  }
+  const Rule rule{.kind = RuleKind::kProxy, .text = std::string(input), .pattern = std::string(input)};
+  if (const auto proxy = unless_refused([&] { return parse_proxy(rule); })) {
+    require(proxy->port != 0 && (normal_name(proxy->host) || parse_address(proxy->host)),
+            "a proxy is a host and a port");
+    require(proxy->user.empty() || without_password(rule).pattern.find("***@") != std::string::npos,
+            "its log-in is hidden");
   }
   if (const auto endpoint = unless_refused([&] { return parse_endpoint(input); })) check_endpoint(*endpoint);
 }

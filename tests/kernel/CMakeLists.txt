@@ -2,7 +2,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cordon-kernel-tests ${sources})
 target_link_libraries(cordon-kernel-tests PRIVATE cordon-automaton cordon-control GTest::gtest_main GTest::gmock)
 target_compile_options(cordon-kernel-tests PRIVATE -O0)
-target_compile_definitions(cordon-kernel-tests PRIVATE CORDON_BPFTOOL="${CORDON_BPFTOOL}")
+target_compile_definitions(cordon-kernel-tests PRIVATE CORDON_BPFTOOL="${CORDON_BPFTOOL}"
+                           CORDON_SERVERS="${PROJECT_BINARY_DIR}/servers" CORDON_TEST_FILES="${CMAKE_CURRENT_SOURCE_DIR}")
 
 # Static, because emulation makes dynamic linking slow and it is started hundreds of times.
 file(GLOB probe_sources CONFIGURE_DEPENDS probe/*.cpp)

@@ -1,6 +1,8 @@
 // Network rules. These only ask the table: nothing is connected to.
 #include "policy/addresses.h"
 
+#include <sstream>
+
 #include "automaton/compiler.h"
 #include "scene.h"
 
@@ -35,7 +37,8 @@ TEST_F(Addresses, RulesCoverWhatTheySay) {
        "10.0.0.1:1 udp://10.0.0.1:1 icmp://10.0.0.1"},
       {"allow=['10.0.0.1:80']\nlisten=['*']", "10.0.0.1:80", "10.0.0.2:80"},
   };
-  context.name_servers = {"127.0.0.53", "nonsense", "169.254.0.0/16"};
+  context.resolver = read_resolver_settings(
+      std::istringstream("nameserver 127.0.0.53\nnameserver nonsense\nnameserver 169.254.0.0/16"));
   for (const Row& row : rows) {
     const Policy policy = load({"[network]\n" + row.rules});
     const Explainer explainer(policy, one_mount());
@@ -61,8 +64,18 @@ TEST_F(Addresses, ListeningHasItsOwnRules) {
 
 TEST_F(Addresses, WrongOnesAreRefusedWithTheirLine) {
   const std::vector<std::array<std::string, 3>> rows = {
-      {"example.com:443", "192.0.2.1:443", "host name"},
-      {"*.example.org", "*", "host name"},
+      {"example.com/path", "example.com:443", "no path"},
+      {"*example.org", "*.example.org", "wildcard"},
+      {"a.*.org", "*.org", "wildcard"},
+      {".example.org", "example.org.", "wildcard"},
+      {"a..org", "a.org", "not a host name"},
+      {"a.org,b.org", "_a-b.org", "one name in each rule"},
+      {"user@a.org", "a.org", "not a host name"},
+      {"0x7f000001", "x7f000001", "not a host name"},
+      {"a.1", "1.a", "not a host name"},
+      {std::string(64, 'a') + ".org", std::string(63, 'a') + ".org", "up to 63"},
+      {"\u2603\u200d.org", "b\u00fccher.org", "xn--"},
+      {"https://example.com", "example.com:443", "example.com:443"},
       {"https://192.0.2.1", "tcp://192.0.2.1", "protocol"},
       {"10.0.0:80", "10.0.0.0:80", "not an IP address"},
       {"10.0.0.*", "10.0.0.0/24", "not an IP address"},

@@ -186,7 +186,7 @@ TEST_F(Output, TheOfferedFlagAllowsThatSocketOrAddress) {
         Question::kUnix, target,
         offered(refusal(CORDON_OP_UNIX, target, CORDON_NO_GRANT), "--unix", RuleKind::kUnixConnect));
   }
-  for (const char* target : {"127.0.0.1:5432", "udp://[2001:db8::1]:53", "icmp://192.0.2.1"}) {
+  for (const char* target : {"127.0.0.1:5432", "udp://[2001:db8::1]:123", "icmp://192.0.2.1"}) {
     expect_lifted(Question::kConnect, target,
                   offered(refusal(CORDON_OP_CONNECT, target, CORDON_NO_GRANT), "--net", RuleKind::kNetAllow));
   }

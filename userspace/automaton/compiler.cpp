@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "automaton/moves.h"
-#include "policy/addresses.h"
+#include "policy/network_rules.h"
 
 namespace cordon {
 namespace {
@@ -88,7 +88,7 @@ cordon_span append(Ids& words, const std::vector<Record>& records) {
 
 Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bindings) try {
   if (policy.rules.size() > UINT16_MAX) throw TooLarge();
-  const std::vector<cordon_address_rule> addresses = compile_addresses(policy);
+  const std::vector<cordon_address_rule> addresses = NetworkRules(policy).kernel_entries();
   Automaton automaton = build_automaton(policy, mounts);
   const MoveMatrix moves = compare_folders(automaton);
 

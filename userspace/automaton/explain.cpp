@@ -12,8 +12,8 @@
 #include "base/io.h"
 #include "base/paths.h"
 #include "kernel_controls.h"
-#include "policy/addresses.h"
 #include "policy/glob.h"
+#include "policy/network_rules.h"
 
 namespace cordon {
 namespace {
@@ -108,12 +108,26 @@ Answer Explainer::ask_write(const std::string& path, const cordon_state& state) 
 }
 
 Answer Explainer::ask_connect(const std::string& target) const {
+  const NetworkRules rules(policy_);
+  if (const Destination named = parse_target(target); !named.name.empty()) {
+    const Ruling ruling = rules.on_name(named.name, named.ports.first, named.ports.protocols);
+    return {ruling.allows(), policy_.numbered(ruling.rule), ruling.reason};
+  }
   const cordon_endpoint endpoint = parse_endpoint(target);
   const bool may_be_own = cordon_is_loopback(endpoint.address) != 0;
   const auto rule = table_.address_rule(endpoint, false);
-  if (!rule) return {.reason = CORDON_NO_GRANT, .ownership_decides = may_be_own};
-  if (rule->action == CORDON_ADDRESS_ALLOW) return {true, policy_.numbered(rule->rule)};
-  return {false, policy_.numbered(rule->rule), CORDON_DENIED, may_be_own};
+  if (!rule) {
+    const bool is_remote = (cordon_scope_of(endpoint.address) & (CORDON_REMOTE4 | CORDON_REMOTE6)) != 0;
+    return {.reason = CORDON_NO_GRANT,
+            .ownership_decides = may_be_own,
+            .note = is_remote && rules.needs_gateway() ? "a name that gives this address may allow it" : ""};
+  }
+  if (rule->action == CORDON_ADDRESS_DENY)
+    return {false, policy_.numbered(rule->rule), CORDON_DENIED, may_be_own};
+  return {
+      .allowed = true,
+      .rule = policy_.numbered(rule->rule),
+      .note = rule->action == CORDON_ADDRESS_DIVERT ? "it goes to the gateway, which checks host names" : ""};
 }
 
 Answer Explainer::ask_unix(const std::string& target, const cordon_state& state) const {

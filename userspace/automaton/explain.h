@@ -15,6 +15,7 @@ struct Answer {
   cordon_reason reason = CORDON_ALLOWED;
   // Set when a thing that is the sandbox's own would get the other answer.
   bool ownership_decides = false;
+  std::string_view note;
 };
 
 // Answers from the same table that the kernel would get.

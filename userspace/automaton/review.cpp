@@ -8,6 +8,7 @@
 #include "base/paths.h"
 #include "policy/glob.h"
 #include "policy/hazards.h"
+#include "policy/network_rules.h"
 
 namespace cordon {
 namespace {
@@ -71,6 +72,33 @@ std::vector<std::string> find_idle_rules(const Policy& policy, const Explainer& 
     } else if (!reads && (state.access & CORDON_SEALED) != 0) {
       warnings.push_back(
           fmt::format("{} can never apply: Cordon's own files are never writable", rule.label()));
+    }
+  }
+  return warnings;
+}
+
+std::vector<std::string> find_weak_network_rules(const Policy& policy) {
+  const auto wide = std::ranges::find_if(policy.rules, [](const Rule& rule) {
+    return rule.kind == RuleKind::kNetAllow &&
+           (parse_destination(rule).name == "*" || rule.pattern.find("/0") != std::string::npos);
+  });
+  const NetworkRules rules(policy);
+  std::vector<std::string> warnings;
+  for (const Rule& rule : policy.rules) {
+    if (rule.kind != RuleKind::kNetDeny && rule.kind != RuleKind::kNetAllow) continue;
+    const Destination destination = parse_destination(rule);
+    if (destination.name.empty() || destination.name == "*") continue;
+    if (rule.kind == RuleKind::kNetDeny && wide != policy.rules.end()) {
+      warnings.push_back(
+          fmt::format("{} hides only the name: the host can still be reached by address, under {}",
+                      rule.label(), wide->label()));
+    }
+    const Ports& ports = destination.ports;
+    const Ruling first = rules.on_name(destination.name, ports.first, ports.protocols);
+    if (rule.kind == RuleKind::kNetAllow && first.reason == CORDON_DENIED &&
+        parse_destination(*policy.numbered(first.rule)).ports.covers(ports)) {
+      warnings.push_back(
+          fmt::format("{} can never apply: {} beats it", rule.label(), policy.numbered(first.rule)->label()));
     }
   }
   return warnings;

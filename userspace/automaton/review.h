@@ -14,6 +14,9 @@ std::vector<std::string> find_risky_rules(const Policy& policy);
 // Rules that probably do not do what their author meant.
 std::vector<std::string> find_idle_rules(const Policy& policy, const Explainer& explainer);
 
+// Rules by host name that hold less than they seem to.
+std::vector<std::string> find_weak_network_rules(const Policy& policy);
+
 // The workspace preset makes the working directory writable, which is wrong for some folders. Throws there.
 void refuse_unfit_workspace(const Policy& policy, const Context& context);
 

@@ -65,7 +65,7 @@ std::optional<cordon_address_rule> Table::address_rule(const cordon_endpoint& en
   const cordon_span rules = read<cordon_table>(0).addresses;
   for (size_t index = 0; index < rules.count; index++) {
     const auto rule = read<cordon_address_rule>(rules.offset + index * kWordsIn<cordon_address_rule>);
-    if ((rule.action == CORDON_ADDRESS_LISTEN) == listening &&
+    if ((rule.action == CORDON_ADDRESS_LISTEN) == listening && rule.name_class == 0 &&
         cordon_rule_matches(&rule, &endpoint, cordon_scope_of(endpoint.address)) != 0) {
       return rule;
     }

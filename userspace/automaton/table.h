@@ -25,7 +25,7 @@ class Table {
   [[nodiscard]] cordon_state state_of(const FilesystemPath& place, bool ignores_case = false) const;
   [[nodiscard]] cordon_state state_of_abstract(std::string_view name) const;
   [[nodiscard]] cordon_move folder_move(const cordon_state& from, const cordon_state& to) const;
-  // The rule that decides, if any.
+  // The rule that decides for an address that no name gave, if any.
   [[nodiscard]] std::optional<cordon_address_rule> address_rule(const cordon_endpoint& endpoint,
                                                                 bool listening) const;
 

@@ -15,6 +15,7 @@ int check_command(const std::string& policy) try {
   const Explainer explainer(loaded, MountTable::of_this_process());
   std::vector<std::string> warnings = find_risky_rules(loaded);
   std::ranges::move(find_idle_rules(loaded, explainer), std::back_inserter(warnings));
+  std::ranges::move(find_weak_network_rules(loaded), std::back_inserter(warnings));
   for (const std::string& warning : warnings) fmt::print("warning: {}\n", printable(warning));
   fmt::print("{} is valid{}\n", printable(policy),
              warnings.empty()

@@ -8,6 +8,7 @@
 #include "client/connection.h"
 #include "client/privileges.h"
 #include "events/json_writer.h"
+#include "policy/proxy.h"
 
 namespace cordon {
 namespace {
@@ -19,7 +20,7 @@ void print_resolved(const Policy& policy, bool audit) {
   for (const Rule& rule : policy.rules) {
     uses_network |= rule.kind == RuleKind::kNetAllow || rule.kind == RuleKind::kNetListen;
     rules.push_back({{"key", kRuleKeys.at(static_cast<size_t>(rule.kind))},
-                     {"pattern", rule.pattern},
+                     {"pattern", without_password(rule).pattern},
                      {"origin", rule.origin}});
   }
   fmt::print("{}", json_line({{"network", uses_network}, {"rules", rules}}));

@@ -71,6 +71,7 @@ int why_command(const PolicyChoice& choice, const std::string& name, const std::
         answer.rule != nullptr ? answer.rule->label() : std::string(describe_reason(answer.reason));
     reasons += fmt::format("  {}{}{}\n", layer.name.empty() ? "" : layer.name + ": ", printable(cause),
                            only_audits ? " (only reported, because of --audit)" : "");
+    if (!answer.note.empty()) reasons += fmt::format("  {}\n", answer.note);
     if (answer.ownership_decides && !only_audits)
       reasons += fmt::format("  ownership decides: {}\n", ownership_note(answer));
   }

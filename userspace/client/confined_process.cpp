@@ -5,17 +5,10 @@
 
 #include "client/connection.h"
 #include "client/privileges.h"
+#include "host/confinement.h"
 
 namespace cordon {
 namespace {
-
-// Only the hooks can answer this, and only for a process that the slot's policy covers.
-void require_confinement(uint32_t slot) {
-  if (socket(AF_UNIX, SOCK_STREAM, static_cast<int>(CORDON_PROBE_PROTOCOL + slot)) >= 0 || errno != EACCES) {
-    throw Error("the policy does not hold for the new process, so the command was not run",
-                "Run `cordon doctor`.");
-  }
-}
 
 int run_child(int gate, const std::vector<int>& inherited, const std::function<int()>& body) try {
   drop_privileges();

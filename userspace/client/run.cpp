@@ -13,6 +13,7 @@
 #include "client/janitor.h"
 #include "client/job_control.h"
 #include "client/reporter.h"
+#include "policy/network_rules.h"
 
 namespace cordon {
 namespace {
@@ -62,6 +63,7 @@ int attend(ConfinedProcess& confined, const JobControl& job, const ConfinedProce
 
 int run_confined(Policy policy, const Context& context, const RunOptions& options) {
   const std::vector<int> inherited = descriptors_to_pass(options.kept_descriptors);
+  if (NetworkRules(policy).needs_gateway()) add_proxy_addresses(policy);
   const CommandEnvironment environment = prepare_environment(policy, context);
   // The file keeps its old events if no run can start.
   if (!options.events_file.empty()) connect_to_daemon();

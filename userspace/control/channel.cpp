@@ -10,7 +10,7 @@
 namespace cordon {
 namespace {
 
-constexpr size_t kMaxDescriptors = 2;
+constexpr size_t kMaxDescriptors = 3;
 
 struct alignas(cmsghdr) ControlBuffer {
   std::array<char, CMSG_SPACE(kMaxDescriptors * sizeof(int))> bytes{};
@@ -49,6 +49,11 @@ bool Channel::send_encoded(std::string bytes, std::span<const int> descriptors) 
     header.msg_controllen = 0;
   }
   return true;
+}
+
+bool Channel::send_failure(const std::exception& error) {
+  const auto* known = dynamic_cast<const Error*>(&error);
+  return send(Failure{error.what(), known != nullptr ? known->mend() : ""});
 }
 
 // The buffer grows as bytes arrive, so that a claimed length costs no memory.

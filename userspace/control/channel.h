@@ -29,10 +29,20 @@ class Channel {
   bool send(const Message& message, std::span<const int> descriptors = {}) {
     return send_encoded(encode(message), descriptors);
   }
+  bool send_failure(const std::exception& error);
   bool send_encoded(std::string bytes, std::span<const int> descriptors = {});
   // Nothing if the other side has gone. Throws if a whole message does not come in time.
   // `admit` hears the length first, and may throw.
   std::optional<Message> receive(Timeout timeout, const std::function<void(size_t)>& admit = {});
+  // Throws a Failure's error, and if anything else comes.
+  template <typename Kind>
+  Kind expect(Timeout timeout) {
+    std::optional<Message> message = receive(timeout);
+    if (!message) throw Error("the other side has gone");
+    if (const auto* failure = std::get_if<Failure>(&*message)) throw Error(failure->what, failure->mend);
+    if (!std::holds_alternative<Kind>(*message)) throw Error("an unexpected message came");
+    return std::get<Kind>(std::move(*message));
+  }
   // Those that came with the last message.
   std::vector<Fd> take_descriptors() { return std::exchange(descriptors_, {}); }
 

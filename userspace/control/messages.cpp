@@ -49,14 +49,17 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxInfo, id, name, uid, pid, started_us, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxList, sandboxes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description::Layer, name, audit, rules)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, layers)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxRecord, info, launcher, launcher_start, cgroup_id, rules, inherited)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxRecord, info, group, launcher, launcher_start, cgroup_id, rules,
+                                   inherited)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GatewaySetup, uid, gid, audit, rules)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GatewayReady, ports)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, time_us, host, sandbox, sandbox_id, seq, decision, op, target,
-                                   destination, argv, layer, rule, reason, blames_destination, pid, ppid, uid,
-                                   exe, count, quiet, truncated)
+                                   destination, name, argv, layer, rule, reason, blames_destination, pid,
+                                   ppid, uid, exe, count, quiet, truncated)
 
 namespace {
 
-constexpr int kProtocolVersion = 1;
+constexpr int kProtocolVersion = 2;
 
 // The parser recurses once for each level, and a value takes far more memory than its encoding.
 class SizeCheck : public nlohmann::json_sax<Json> {

@@ -87,6 +87,7 @@ struct Description {
 // What cordond keeps on disk of a running sandbox, in the same encoding.
 struct SandboxRecord {
   SandboxInfo info;
+  uint32_t group = 0;
   int32_t launcher = 0;
   uint64_t launcher_start = 0;
   uint64_t cgroup_id = 0;  // 0 until the sandbox is ready for its command
@@ -94,10 +95,27 @@ struct SandboxRecord {
   std::vector<cordon_inherited> inherited;
 };
 
+inline constexpr const char* kGatewayName = "cordon-gateway";
+inline constexpr const char* kGatewayFlag = "--gateway";
+
+// Between cordond and a gateway that it starts: GatewaySetup, Done once it has no privileges, Started once it
+// is confined, and GatewayReady.
+
+// Comes with the launcher's network namespace, root folder and pidfd.
+struct GatewaySetup {
+  uint32_t uid = 0;
+  uint32_t gid = 0;
+  bool audit = false;
+  std::vector<Rule> rules;
+};
+struct GatewayReady {
+  std::array<std::array<uint16_t, 2>, 2> ports{};  // as in cordon_layer
+};
+
 // The position in this list is the message's number on the wire: add at the end.
 using Message = std::variant<Failure, Done, StartRequest, ResumeRequest, FinishRequest, TailRequest,
                              ListRequest, KillRequest, DescribeRequest, Started, Finished, SandboxList,
-                             Description, Event, SandboxRecord>;
+                             Description, Event, SandboxRecord, GatewaySetup, GatewayReady>;
 
 std::string encode(const Message& message);
 // Throws for anything malformed.

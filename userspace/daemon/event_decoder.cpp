@@ -10,7 +10,6 @@
 
 #include "base/paths.h"
 #include "base/text.h"
-#include "policy/addresses.h"
 #include "policy/glob.h"
 
 namespace cordon {
@@ -59,6 +58,37 @@ std::string numbered_target(const cordon_event& head) {
   }
 }
 
+std::string host_name_of(const KernelEvent& raw) {
+  const std::string& text = raw.texts[CORDON_TEXT_TARGET];
+  return raw.head.target == CORDON_TARGET_ENDPOINT ? text.substr(0, text.find('\0')) : "";
+}
+
+std::string host_target(const KernelEvent& raw, const Sandbox& sandbox) {
+  if (raw.head.op == CORDON_OP_RESOLVE) return host_name_of(raw);
+  bool has_proxy = false;
+  for (const Sandbox* layer = &sandbox; layer != nullptr; layer = layer->enclosing.get()) {
+    has_proxy |= layer->gateway_rules && !layer->gateway_rules->proxies().empty();
+  }
+  const cordon_endpoint& endpoint = raw.head.endpoint;
+  return format_endpoint(endpoint, has_proxy && is_stand_in(address_of(endpoint)) ? host_name_of(raw) : "");
+}
+
+// The kernel knows an address's classes, and not which of its name's rules stand behind them.
+Ruling ruling_of(const cordon_event& head, const std::string& name, const Sandbox& layer) {
+  const Ruling given{static_cast<cordon_reason>(head.verdict & CORDON_REASON_MASK),
+                     static_cast<uint16_t>(head.verdict >> CORDON_RULE_SHIFT)};
+  if (name.empty() || !layer.gateway_rules || given.rule != 0) return given;
+  const cordon_endpoint& endpoint = head.endpoint;
+  if (given.reason == CORDON_DENIED) {
+    const Ruling named = layer.gateway_rules->on_name(name, endpoint.port, endpoint.protocol);
+    return named.reason == CORDON_DENIED ? named : given;
+  }
+  if (given.reason != CORDON_NO_GRANT) return given;
+  if ((head.detail & CORDON_NAME_IS_BARRED) != 0) return {CORDON_BARRED_ADDRESS};
+  const bool is_quic = endpoint.protocol == CORDON_UDP && endpoint.port == kWebPorts.back();
+  return is_quic && layer.gateway_rules->on_name(name, endpoint.port).allows() ? Ruling{CORDON_QUIC} : given;
+}
+
 std::string target_of(const KernelEvent& raw, const Sandbox& sandbox) {
   switch (raw.head.target) {
     case CORDON_TARGET_PATH:
@@ -66,7 +96,7 @@ std::string target_of(const KernelEvent& raw, const Sandbox& sandbox) {
     case CORDON_TARGET_NAME:
       return (raw.head.op == CORDON_OP_UNIX ? "@" : "") + raw.texts[CORDON_TEXT_TARGET];
     case CORDON_TARGET_ENDPOINT:
-      return format_endpoint(raw.head.endpoint);
+      return host_target(raw, sandbox);
     default:
       return numbered_target(raw.head);
   }
@@ -89,8 +119,9 @@ bool is_routine(const cordon_event& head, const Event& event, const Sandbox& san
   // `ss` then reads /proc instead.
   const bool lists_sockets = head.op == CORDON_OP_SOCKET && head.number == AF_NETLINK &&
                              (head.detail & kProtocolMask) == NETLINK_SOCK_DIAG;
-  return head.op == CORDON_OP_INSPECT || event.reason == CORDON_COPY_INSTEAD || signals_own_job ||
-         tries_mptcp || lists_sockets;
+  const bool is_searched_name = head.op == CORDON_OP_RESOLVE && (head.detail & CORDON_NAME_IS_ROUTINE) != 0;
+  return is_searched_name || event.reason == CORDON_QUIC || head.op == CORDON_OP_INSPECT ||
+         event.reason == CORDON_COPY_INSTEAD || signals_own_job || tries_mptcp || lists_sockets;
 }
 
 bool is_hushed(const std::string& target, const Sandbox& layer) {
@@ -104,13 +135,16 @@ bool is_hushed(const std::string& target, const Sandbox& layer) {
 
 Event decode_event(const KernelEvent& raw, const Sandbox& sandbox, const Sandbox& layer) {
   const cordon_event& head = raw.head;
+  const std::string name = head.op == CORDON_OP_CONNECT ? host_name_of(raw) : "";
+  const Ruling ruling = ruling_of(head, name, layer);
   Event event{.time_us = wall_time_us(head.boot_time_ns),
               .decision = static_cast<cordon_decision>(head.decision),
               .op = std::string(kOpNames.at(head.op)),
               .target = target_of(raw, sandbox),
+              .name = name,
               .argv = arguments_of(raw.texts[CORDON_TEXT_ARGV]),
               .layer = &layer == &sandbox ? std::string(kOwnLayer) : layer.record.info.name,
-              .reason = static_cast<cordon_reason>(head.verdict & CORDON_REASON_MASK),
+              .reason = ruling.reason,
               .blames_destination = (head.verdict & CORDON_BLAMES_DESTINATION) != 0,
               .pid = head.pid,
               .ppid = head.ppid,
@@ -122,8 +156,7 @@ Event decode_event(const KernelEvent& raw, const Sandbox& sandbox, const Sandbox
   }
   if (!raw.texts[CORDON_TEXT_EXE].empty())
     event.exe = path_of(raw, CORDON_TEXT_EXE, head.exe_device, sandbox);
-  const Rule* rule =
-      layer.policy.blamed(static_cast<uint16_t>(head.verdict >> CORDON_RULE_SHIFT), event.blamed());
+  const Rule* rule = layer.policy.blamed(ruling.rule, event.blamed());
   event.rule = rule != nullptr ? rule->label() : describe_reason(event.reason);
   event.quiet = event.decision != CORDON_DECISION_ALLOW &&
                 (is_routine(head, event, sandbox) || is_hushed(event.blamed(), layer));

@@ -9,8 +9,8 @@ void EventQueue::push(const Event& event) {
   constexpr size_t kMaxSandboxes = CORDON_MAX_SANDBOXES;
   const std::lock_guard lock(mutex_);
   if (total_bytes_ < kMaxBytes && bytes_[event.sandbox_id] < kShareBytes) {
-    const size_t bytes = sizeof(event) + event.target.size() + event.destination.size() + event.exe.size() +
-                         event.rule.size() + (event.argv.empty() ? 0 : +CORDON_TEXT_BYTES);
+    const size_t bytes = sizeof(event) + event.target.size() + event.destination.size() + event.name.size() +
+                         event.exe.size() + event.rule.size() + (event.argv.empty() ? 0 : +CORDON_TEXT_BYTES);
     bytes_[event.sandbox_id] += bytes;
     total_bytes_ += bytes;
     events_.push_back(event);

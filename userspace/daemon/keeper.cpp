@@ -16,10 +16,14 @@
 namespace cordon {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr size_t kMaxQuietRules = 100;
 
 void set_policy(Sandbox& sandbox, std::vector<Rule> rules) {
   sandbox.policy.rules = std::move(rules);
+  if (NetworkRules network(sandbox.policy); network.needs_gateway())
+    sandbox.gateway_rules = std::move(network);
   for (const Rule& rule : sandbox.policy.rules) {
     // The client has checked this too, but it may be anyone's program.
     if (std::max({rule.text.size(), rule.origin.size(), rule.pattern.size()}) > 4 * kMaxRuleBytes) {
@@ -35,13 +39,16 @@ void set_policy(Sandbox& sandbox, std::vector<Rule> rules) {
   }
 }
 
+size_t slots_for(const Sandbox& sandbox) { return sandbox.gateway_rules ? 2 : 1; }
+
 size_t memory_of(const Sandbox& sandbox, const MountTable& mounts, const Table& table) {
   size_t bytes = table.words().size_bytes() + sandbox.record.info.folder.size();
   for (const Rule& rule : sandbox.policy.rules)
     bytes += sizeof(rule) + rule.text.size() + rule.origin.size() + rule.pattern.size();
   for (const Mount& mount : mounts.mounts()) bytes += sizeof(mount) + mount.root.size() + mount.point.size();
   for (const std::string& word : sandbox.record.info.command) bytes += sizeof(std::string) + word.size();
-  return bytes;
+  // Its rules by name are kept once more, and its gateway has a table too.
+  return bytes * slots_for(sandbox);
 }
 
 // FNV-1a, since tags must mean the same to the next cordond. Never 0, and the top bit is clear.
@@ -68,7 +75,8 @@ Keeper::Keeper(const Programs& programs, Layers& layers, Marks& marks, Registry&
       marks_(marks),
       registry_(registry),
       dispatcher_(dispatcher),
-      cgroup_root_(std::move(cgroup_root)) {}
+      cgroup_root_(std::move(cgroup_root)),
+      gateways_(programs, layers, marks) {}
 
 SandboxPtr Keeper::innermost_around(const std::string& cgroup) const {
   for (std::string path = cgroup; path.size() > cgroup_root_.size(); path = parent_path(path)) {
@@ -104,7 +112,8 @@ SandboxPtr Keeper::start(const Caller& caller, StartRequest request) {
   if (request.folder.size() > PATH_MAX) throw Error("the working directory's path is too long");
   auto sandbox = std::make_shared<Sandbox>();
   sandbox->payer = caller.payer;
-  sandbox->count_charge = sandbox_quota_.take(caller.payer, 1);
+  set_policy(*sandbox, std::move(request.rules));
+  sandbox->count_charge = sandbox_quota_.take(caller.payer, slots_for(*sandbox));
   const Process& launcher = sandbox->launcher.emplace(Process::open(caller.pid));
   const Process child = launcher.process_at(request.child);
   require_own_child(caller, child);
@@ -122,12 +131,12 @@ SandboxPtr Keeper::start(const Caller& caller, StartRequest request) {
                               .audit = request.audit,
                               .folder = std::move(request.folder),
                               .command = std::move(request.command)},
+                     .group = caller.gid,
                      .launcher = launcher.pid(),
                      .launcher_start = launcher.start_time()};
   for (const int descriptor : request.inherited) {
     sandbox->record.inherited.push_back(marks_.mark_inherited(child, descriptor));
   }
-  set_policy(*sandbox, std::move(request.rules));
   sandbox->mountinfo = launcher.open_entry("mountinfo");
   const Table table = compile_for(*sandbox);
   const Hold hold(child);
@@ -137,6 +146,7 @@ SandboxPtr Keeper::start(const Caller& caller, StartRequest request) {
   sandbox->record.info.cgroup = join_path(join_path(cgroup_root_, child.cgroup()), "cordon-" + id);
   try {
     confine(sandbox, child, table);
+    if (sandbox->gateway_rules) start_gateway(*sandbox);
     watch_over(sandbox);
   } catch (const std::exception&) {
     end(sandbox);
@@ -156,8 +166,7 @@ void Keeper::confine(const SandboxPtr& sandbox, const Process& child, const Tabl
   const SandboxInfo& info = sandbox->record.info;
   save();
   const Cgroup& cgroup = sandbox->cgroup.emplace(Cgroup::create(info.cgroup));
-  // A nested cgroup inherits these programs, and they ask every layer.
-  if (!sandbox->enclosing) programs_.attach_to_cgroup(cgroup.fd());
+  programs_.attach_to_cgroup(cgroup.fd(), !sandbox->enclosing);
   sandbox->slot = layers_.add(
       {.cgroup = cgroup.id(), .owner = owner_tag(info), .audit = info.audit ? 1U : 0U, .job = child.group()},
       table);
@@ -166,6 +175,21 @@ void Keeper::confine(const SandboxPtr& sandbox, const Process& child, const Tabl
   save();
   sandbox->is_ready = true;
   cgroup.add(child.pid());
+}
+
+void Keeper::start_gateway(Sandbox& sandbox) {
+  const std::lock_guard lock(sandbox.change);
+  if (!sandbox.final_count && (!sandbox.gateway || sandbox.gateway->has_ended())) gateways_.start(sandbox);
+}
+
+Fd Keeper::revive_gateway(Sandbox& sandbox) {
+  try {
+    start_gateway(sandbox);
+  } catch (const std::exception& error) {
+    spdlog::warn("{} has no host names for now: {}", sandbox.record.info.name, printable(error.what()));
+  }
+  const std::lock_guard lock(sandbox.change);
+  return sandbox.gateway ? Fd(fcntl(sandbox.gateway->pidfd(), F_DUPFD_CLOEXEC, 0)) : Fd();
 }
 
 void Keeper::follow_mounts(Sandbox& sandbox, bool is_known_to_differ) {
@@ -186,18 +210,27 @@ void Keeper::attend(Sandbox& sandbox) {
   // Renaming a folder above a mount changes the table too, and the kernel tells nobody of that.
   const auto time_of_next_look = [this] {
     constexpr size_t kLooksPerSecond = 50;  // by all sandboxes together
-    return std::chrono::steady_clock::now() + std::chrono::seconds(1 + registry_.size() / kLooksPerSecond);
+    return Clock::now() + std::chrono::seconds(1 + registry_.size() / kLooksPerSecond);
   };
-  auto next_look = sandbox.mounts_fingerprint != 0 ? time_of_next_look() : std::chrono::steady_clock::now();
+  auto next_look = sandbox.mounts_fingerprint != 0 ? time_of_next_look() : Clock::now();
+  Fd gateway;
+  // A gateway that keeps dying is started once a second.
+  auto next_revival = sandbox.gateway_rules ? Clock::now() : Clock::time_point::max();
   while (sandbox.launcher) {
-    std::array<pollfd, 4> watched = {{{sandbox.launcher->pidfd(), POLLIN, 0},
+    if (!gateway && Clock::now() >= next_revival) {
+      gateway = revive_gateway(sandbox);
+      next_revival = Clock::now() + std::chrono::seconds(1);
+    }
+    std::array<pollfd, 5> watched = {{{sandbox.launcher->pidfd(), POLLIN, 0},
                                       {sandbox.ended.fd(), POLLIN, 0},
                                       {sandbox.mountinfo.get(), POLLPRI, 0},
-                                      {sandbox.inbox.fd(), POLLIN, 0}}};
-    wait_for(watched,
-             std::chrono::ceil<std::chrono::milliseconds>(next_look - std::chrono::steady_clock::now()));
+                                      {sandbox.inbox.fd(), POLLIN, 0},
+                                      {gateway.get(), POLLIN, 0}}};
+    const auto next = gateway ? next_look : std::min(next_look, next_revival);
+    wait_for(watched, std::chrono::ceil<std::chrono::milliseconds>(next - Clock::now()));
+    if (watched[4].revents != 0) gateway.reset();
     if (watched[0].revents != 0 || watched[1].revents != 0) return;
-    if (watched[2].revents != 0 || std::chrono::steady_clock::now() >= next_look) {
+    if (watched[2].revents != 0 || Clock::now() >= next_look) {
       // After a mount the text can be the same and the filesystem another.
       follow_mounts(sandbox, watched[2].revents != 0);
       next_look = time_of_next_look();
@@ -222,10 +255,14 @@ uint64_t Keeper::end(const SandboxPtr& sandbox) {
   if (sandbox->final_count) return *sandbox->final_count;
   uint64_t happened = 0;
   // Until it is ready, its cgroup is all that would lead to its slot after a crash, and holds no command.
-  if (sandbox->slot && !sandbox->is_ready) layers_.remove(*sandbox->slot);
+  if (sandbox->slot && !sandbox->is_ready) {
+    gateways_.end(*sandbox);
+    layers_.remove(*sandbox->slot);
+  }
   // Once the cgroup has gone nothing can enter it, and only then may a command's policy go.
   if (sandbox->cgroup) sandbox->cgroup->destroy();
   if (sandbox->is_ready) {
+    gateways_.end(*sandbox);
     dispatcher_.drain(*sandbox);
     happened = shared(layers_[*sandbox->slot].happened);
   }
@@ -245,6 +282,7 @@ SandboxPtr Keeper::adopt(SandboxRecord record) {
   const uint64_t recorded = sandbox->record.cgroup_id;
   if (access(info.cgroup.c_str(), F_OK) != 0 || (recorded != 0 && cgroup_id(info.cgroup) != recorded)) {
     sandbox->slot = layers_.slot_of(recorded);
+    if (sandbox->slot) gateways_.adopt(*sandbox);
     return sandbox;
   }
   const Cgroup& cgroup = sandbox->cgroup.emplace(info.cgroup);
@@ -253,7 +291,8 @@ SandboxPtr Keeper::adopt(SandboxRecord record) {
   sandbox->is_ready = true;
   sandbox->enclosing = innermost_around(parent_path(info.cgroup));
   registry_.add(sandbox, cgroup.id());
-  if (!sandbox->enclosing) programs_.attach_to_cgroup(cgroup.fd());
+  programs_.attach_to_cgroup(cgroup.fd(), !sandbox->enclosing);
+  gateways_.adopt(*sandbox);
   try {
     Process launcher = Process::open(sandbox->record.launcher);
     if (launcher.start_time() != sandbox->record.launcher_start) return sandbox;
@@ -263,7 +302,7 @@ SandboxPtr Keeper::adopt(SandboxRecord record) {
     return sandbox;  // Its launcher has gone, so it ends.
   }
   sandbox->payer = payer_for(info.uid, sandbox->enclosing != nullptr);
-  sandbox->count_charge = sandbox_quota_.take(sandbox->payer, 1);
+  sandbox->count_charge = sandbox_quota_.take(sandbox->payer, slots_for(*sandbox));
   try {
     // Its unread events need this now. Compiling can wait for its own thread.
     sandbox->mounts =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/dispatcher.h"
+#include "daemon/gateways.h"
 #include "daemon/turns.h"
 #include "kernel/marks.h"
 
@@ -27,6 +28,9 @@ class Keeper {
   SandboxPtr adopt(SandboxRecord record);
   void watch_over(const SandboxPtr& sandbox);
   void attend(Sandbox& sandbox);
+  void start_gateway(Sandbox& sandbox);
+  // Gives a copy of its pidfd, or nothing if it has none.
+  Fd revive_gateway(Sandbox& sandbox);
   void follow_mounts(Sandbox& sandbox, bool is_known_to_differ);
 
   const Programs& programs_;
@@ -35,7 +39,8 @@ class Keeper {
   Registry& registry_;
   Dispatcher& dispatcher_;
   const std::string cgroup_root_;
-  Quota sandbox_quota_{1000, "you already run 1,000 sandboxes"};
+  Gateways gateways_;
+  Quota sandbox_quota_{1000, "you already run 1,000 sandboxes and gateways"};
   Quota memory_quota_{128 << 20, "the policies of your sandboxes already take 128 MiB"};
   // Bounds the memory that compiling takes.
   Turns compilers_{6, 2};

@@ -16,6 +16,7 @@
 #include "daemon/background.h"
 #include "daemon/records.h"
 #include "daemon/server.h"
+#include "gateway/gateway.h"
 #include "host/requirements.h"
 #include "kernel/proof.h"
 
@@ -122,6 +123,7 @@ int serve(const Options& options) {
 }  // namespace cordon
 
 int main(int argc, char** argv) try {
+  if (argc == 2 && std::string_view(argv[1]) == cordon::kGatewayFlag) return cordon::run_gateway();
   cordon::Options options;
   CLI::App app("Cordon's root service. It loads the BPF programs and owns the sandboxes' cgroups.",
                "cordond");

@@ -11,6 +11,7 @@ namespace cordon {
 // Who is asking.
 struct Caller {
   uid_t uid = 0;
+  gid_t gid = 0;
   Payer payer = 0;
   pid_t pid = 0;
   SandboxPtr sandbox;  // the innermost one around it

@@ -12,6 +12,7 @@
 #include "daemon/inbox.h"
 #include "daemon/quota.h"
 #include "host/cgroup.h"
+#include "policy/network_rules.h"
 
 namespace cordon {
 
@@ -20,6 +21,7 @@ struct Sandbox {
   SandboxRecord record;  // its rules are in `policy`
   Policy policy;
   std::vector<const Rule*> quiet_rules;
+  std::optional<NetworkRules> gateway_rules;  // if it needs a gateway
   std::shared_ptr<Sandbox> enclosing;
   std::optional<Cgroup> cgroup;
   std::optional<uint32_t> slot;
@@ -40,6 +42,8 @@ struct Sandbox {
   bool is_ready = false;          // it has a slot, and its record has its cgroup's id
   size_t mounts_fingerprint = 0;  // as last compiled for; 0 after adoption
   Quota::Charge memory_charge;
+  std::optional<Cgroup> gateway_cgroup;
+  std::optional<Process> gateway;
   Doorbell ended;
   std::optional<uint64_t> final_count;  // of all that happened, once it has ended
 };

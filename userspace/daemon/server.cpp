@@ -20,9 +20,8 @@ using namespace std::chrono_literals;
 constexpr auto kRequestTime = 10s;
 
 void send_failure(Channel& channel, const std::exception& error) {
-  const auto* known = dynamic_cast<const Error*>(&error);
   try {
-    channel.send(Failure{error.what(), known != nullptr ? known->mend() : ""});
+    channel.send_failure(error);
   } catch (const Error& second) {
     spdlog::warn("{}", second.what());
   }
@@ -97,7 +96,7 @@ Caller Server::identify(const Channel& channel) const {
   const uint64_t cgroup = marks_.caller_of(channel.fd());
   const SandboxPtr sandbox = cgroup != 0 ? registry_.by_cgroup(cgroup) : nullptr;
   if (cgroup != 0 && !sandbox) throw Error("the caller's sandbox has ended");
-  return {peer.uid, payer_for(peer.uid, cgroup != 0), peer.pid, sandbox};
+  return {peer.uid, peer.gid, payer_for(peer.uid, cgroup != 0), peer.pid, sandbox};
 }
 
 void Server::serve(Channel& channel, const Caller& caller) {
@@ -206,8 +205,9 @@ Description Server::describe(const Caller& caller, const std::string& name) cons
   if (!sandbox) throw Error("inside a sandbox, you can ask only about it and those around it");
   Description description;
   for (; sandbox; sandbox = sandbox->enclosing) {
-    description.layers.push_back(
-        {sandbox->record.info.name, sandbox->record.info.audit, sandbox->policy.rules});
+    std::vector<Rule> rules = sandbox->policy.rules;
+    std::ranges::transform(rules, rules.begin(), without_password);
+    description.layers.push_back({sandbox->record.info.name, sandbox->record.info.audit, std::move(rules)});
   }
   return description;
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "policy/glob.h"
 #include "policy/hazards.h"
+#include "policy/host_name.h"
 
 namespace cordon {
 namespace {
@@ -26,6 +27,25 @@ std::string rule_for(const std::string& target) {
   return pattern;
 }
 
+std::string offer_host(const Event& event) {
+  if (event.is(CORDON_OP_RESOLVE)) {
+    if (!normal_name(event.target)) return "no rule can name it";
+    return offer("--net", event.target + ":443", "") + ", or with the port that it needs";
+  }
+  const std::string& target = event.target;
+  if (event.reason == CORDON_UNCHECKED || event.reason == CORDON_QUIC) return printable(event.rule);
+  if (event.name.empty() && target.ends_with(":53")) {
+    return "to look a name up, allow its host with --net HOST:PORT; or " + offer("--net", target, "");
+  }
+  if (event.reason == CORDON_BARRED_ADDRESS || event.reason == CORDON_NAMELESS || !normal_name(event.name)) {
+    return offer("--net", target, address_hazard(target));
+  }
+  const size_t host = target.find("://") == std::string::npos ? 0 : target.find("://") + 3;
+  const std::string port =
+      target.starts_with("icmp") ? "" : target.substr(std::min(target.rfind(':'), target.size()));
+  return offer("--net", target.substr(0, host) + event.name + port, "");
+}
+
 }  // namespace
 
 std::string advise(const Event& event) {
@@ -34,14 +54,14 @@ std::string advise(const Event& event) {
     return fmt::format("the enclosing sandbox {} refuses it: {}", printable(event.layer), rule);
   if (event.reason >= CORDON_FIRST_FIXED_REASON) return rule;
   if (event.reason == CORDON_WIDENS || event.reason == CORDON_COPY_INSTEAD) return rule + "; copy it instead";
-  const bool is_past_flags =
-      event.is(CORDON_OP_CONNECT) || event.rule.find(" exec.deny ") != std::string::npos;
+  const bool is_for_host = event.is(CORDON_OP_CONNECT) || event.is(CORDON_OP_RESOLVE);
+  const bool is_past_flags = is_for_host || event.rule.find(" exec.deny ") != std::string::npos;
   if (event.reason == CORDON_DENIED && is_past_flags) return "no flag lifts " + rule;
   if (event.truncated && !event.is(CORDON_OP_EXEC))
     return "the path is too long to show; grant a folder above it";
 
   const std::string& target = event.blamed();
-  if (event.is(CORDON_OP_CONNECT)) return offer("--net", target, address_hazard(target));
+  if (is_for_host) return offer_host(event);
   if (event.is(CORDON_OP_LISTEN)) return offer("--listen", target, "");
   if (event.reason == CORDON_UNNAMED_DEVICE && !path_beneath(target, "/dev")) return rule;
   const std::string pattern = rule_for(target);

@@ -18,12 +18,19 @@ std::string_view describe_reason(cordon_reason reason) {
       "a device needs a rule that starts with /dev",
       "the new name would give other access than the old",
       "a link would make a read-only file writable",
+      "only the gateway may go there, and it is not running in this network",
+      "the client gave no host name, by HTTP or TLS",
+      "a name does not admit this machine's own, link-local or multicast addresses",
+      "QUIC is not checked, so clients must fall back to TCP",
       "Cordon's own files are never writable",
       "no policy may change the kernel's controls or the host's devices",
       "it belongs to something outside the sandbox",
       "no policy can allow it",
       "its filesystem is not in the mount table of the run",
       "its path could not be worked out",
+      "the request is malformed, or could be read in two ways",
+      "it is past a limit of the gateway",
+      "the proxy refused it, or cannot be reached",
   };
   static_assert(!kTexts.back().empty());
   return kTexts.at(reason);

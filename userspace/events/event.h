@@ -15,10 +15,10 @@ inline constexpr std::string_view kLostOp = "lost";
 inline constexpr std::string_view kOwnLayer = "run";
 
 inline constexpr std::array<std::string_view, CORDON_OP_COUNT> kOpNames = {
-    "file.read",    "file.write", "file.create", "file.remove",  "file.rename",    "file.link",
-    "file.attr",    "file.ioctl", "exec",        "net.connect",  "net.listen",     "net.socket",
-    "unix.connect", "signal",     "ptrace",      "process.read", "process.change", "ipc",
-    "mount",        "cgroup",     "bpf",         "perf",         "namespace"};
+    "file.read",  "file.write",   "file.create", "file.remove", "file.rename",  "file.link",
+    "file.attr",  "file.ioctl",   "exec",        "net.connect", "net.listen",   "net.resolve",
+    "net.socket", "unix.connect", "signal",      "ptrace",      "process.read", "process.change",
+    "ipc",        "mount",        "cgroup",      "bpf",         "perf",         "namespace"};
 static_assert(!kOpNames.back().empty());
 
 inline constexpr std::array<std::string_view, 3> kDecisionNames = {"deny", "audit", "allow"};
@@ -36,6 +36,7 @@ struct Event {
   std::string op;
   std::string target;
   std::string destination;  // of a rename or link
+  std::string name;         // of the host, for a connection
   std::vector<std::string> argv;
   std::string layer;
   std::string rule;

@@ -35,6 +35,7 @@ std::string json_line(const Event& event) {
     object["op"] = event.op;
     add_name(object, "target", event.target);
     if (!event.destination.empty()) add_name(object, "destination", event.destination);
+    if (!event.name.empty()) add_name(object, "name", event.name);
     if (event.is(CORDON_OP_EXEC)) object["argv"] = event.argv;
     object["layer"] = event.layer;
     object["rule"] = event.rule;

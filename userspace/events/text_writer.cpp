@@ -37,8 +37,10 @@ bool wants_colour(int fd) {
 }
 
 std::string describe_action(const Event& event) {
-  return printable(fmt::format("{} {}{}{}", event.op, event.target, event.destination.empty() ? "" : " -> ",
-                               event.destination));
+  std::string action = fmt::format("{} {}", event.op, event.target);
+  if (!event.destination.empty()) action += " -> " + event.destination;
+  if (event.target.find(event.name) == std::string::npos) action += fmt::format(" [{}]", event.name);
+  return printable(action);
 }
 
 std::string run_line(const Event& event, bool colour) {

@@ -2,10 +2,13 @@
 
 #include <bpf/bpf.h>
 
+#include <algorithm>
+
 namespace cordon {
 
 Layers::Layers(const Programs& programs)
     : slots_map_(programs.map("slots")),
+      admissions_map_(programs.map("admissions")),
       layers_(map_array<std::array<cordon_layer, CORDON_MAX_SANDBOXES>>(programs.map("layers"))),
       tables_(programs.map("segments")) {
   uint64_t cgroup = 0;
@@ -51,9 +54,20 @@ void Layers::replace(uint32_t slot, const Table& table) {
   tables_.drop(old_table);
 }
 
+void Layers::forget_admissions(cordon_layer& layer) const {
+  for (; layer.admissions > 0; layer.admissions--) {
+    cordon_admission_key key{.sandbox = layer.cgroup};
+    std::ranges::copy(layer.oldest_admission, std::begin(key.address));
+    cordon_admission oldest{};
+    if (bpf_map_lookup_and_delete_elem(admissions_map_, &key, &oldest) != 0) return;
+    std::ranges::copy(oldest.next, std::begin(layer.oldest_admission));
+  }
+}
+
 void Layers::remove(uint32_t slot) {
+  cordon_layer& layer = (*this)[slot];
+  forget_admissions(layer);
   const std::lock_guard lock(mutex_);
-  const cordon_layer& layer = (*this)[slot];
   checked(bpf_map_delete_elem(slots_map_, &layer.cgroup), "take a cgroup from its policy");
   tables_.drop(layer.table);
   taken_.reset(slot);

@@ -24,14 +24,17 @@ class Layers {
   uint32_t add(const cordon_layer& settings, const Table& table);
   // Switches in one step.
   void replace(uint32_t slot, const Table& table);
-  // The cgroup must be empty.
+  // The cgroup must be empty, and so must its gateway's.
   void remove(uint32_t slot);
 
   [[nodiscard]] std::optional<uint32_t> slot_of(uint64_t cgroup) const;
   [[nodiscard]] cordon_layer& operator[](uint32_t slot) const { return layers_->at(slot); }
 
  private:
+  void forget_admissions(cordon_layer& layer) const;
+
   int slots_map_;
+  int admissions_map_;
   Mapping<std::array<cordon_layer, CORDON_MAX_SANDBOXES>> layers_;
   std::mutex mutex_;
   TableStore tables_;

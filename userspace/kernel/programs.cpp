@@ -121,16 +121,24 @@ void Programs::pin() const {
   keep_only_pins({kMapSet, name_of_build()});
 }
 
-void Programs::attach_to_cgroup(int cgroup) const {
-  for (const auto& [name, number] : cgroup_attach_types_) {
-    const auto type = static_cast<bpf_attach_type>(number);
-    const int program = programs_.at(name).get();
+void Programs::attach_to_cgroup(int cgroup, bool is_outermost, bool is_gateway) const {
+  std::map<bpf_attach_type, std::vector<std::string>> wanted;
+  for (const auto& [name, type] : cgroup_attach_types_) {
+    // A nested cgroup inherits the others, and they ask every layer.
+    if (name.starts_with("gateway_") ? is_gateway : is_outermost) {
+      wanted[static_cast<bpf_attach_type>(type)].push_back(name);
+    }
+  }
+  for (const auto& [type, names] : wanted) {
     std::vector<uint32_t> earlier(64);
     auto count = static_cast<uint32_t>(earlier.size());
     checked(bpf_prog_query(cgroup, type, 0, nullptr, earlier.data(), &count), "list the cgroup's programs");
     earlier.resize(count);
-    if (earlier.empty() || std::erase(earlier, info_of(program).id) == 0) {
-      checked(bpf_prog_attach(program, cgroup, type, BPF_F_ALLOW_MULTI), "attach to the cgroup:", name);
+    for (const std::string& name : names) {
+      const int program = programs_.at(name).get();
+      if (earlier.empty() || std::erase(earlier, info_of(program).id) == 0) {
+        checked(bpf_prog_attach(program, cgroup, type, BPF_F_ALLOW_MULTI), "attach to the cgroup:", name);
+      }
     }
     for (const uint32_t id : earlier) bpf_prog_detach2(Fd(bpf_prog_get_fd_by_id(id)).get(), cgroup, type);
   }

@@ -17,8 +17,8 @@ class Programs {
 
   // Makes enforcement outlive this process, then detaches what other builds had pinned.
   void pin() const;
-  // The programs that must sit on a sandbox's cgroup. Those of another build come off afterwards.
-  void attach_to_cgroup(int cgroup) const;
+  // The programs that must sit on a layer's cgroup. Those of another build come off afterwards.
+  void attach_to_cgroup(int cgroup, bool is_outermost, bool is_gateway = false) const;
 
   [[nodiscard]] int map(const char* name) const { return maps_.at(name).get(); }
 

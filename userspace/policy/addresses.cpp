@@ -8,15 +8,16 @@
 #include <charconv>
 
 #include "address.h"
+#include "policy/host_name.h"
 
 namespace cordon {
 namespace {
 
 constexpr unsigned kAddressBits = 128;
 constexpr unsigned kIpv4Start = 96;
-constexpr uint16_t kAllProtocols = CORDON_TCP | CORDON_UDP | CORDON_ICMP;
+
 constexpr const char* kForms =
-    R"(Write it as "10.0.0.0/8:5432", "[::1]:80", "localhost:3000" or "udp://10.0.0.1:123".)";
+    R"(Write it as "example.com:443", "10.0.0.0/8:5432", "[::1]:80" or "udp://10.0.0.1:123".)";
 
 struct Written {
   uint16_t protocols = 0;
@@ -53,14 +54,26 @@ Written take_apart(std::string_view text) {
   return written;
 }
 
-void set_ports(cordon_address_rule& entry, std::optional<std::string_view> ports) {
-  entry.last_port = UINT16_MAX;
-  if (!ports || *ports == "*") return;
-  const size_t dash = ports->find('-');
-  entry.first_port = parse_number(ports->substr(0, dash), 1, UINT16_MAX, "port");
-  entry.last_port = dash == std::string_view::npos
-                        ? entry.first_port
-                        : parse_number(ports->substr(dash + 1), entry.first_port, UINT16_MAX, "last port");
+Ports ports_of(const Written& written, uint16_t action) {
+  if (written.protocols == CORDON_ICMP && written.ports) throw Error("ICMP has no ports", "Remove the port.");
+  const bool every_protocol =
+      action == CORDON_ADDRESS_DENY || (action == CORDON_ADDRESS_ALLOW && written.host == "*");
+  Ports ports;
+  if (written.protocols != 0 || !every_protocol)
+    ports.protocols = written.protocols != 0 ? written.protocols : +CORDON_TCP;
+  if (!written.ports || *written.ports == "*") return ports;
+  const size_t dash = written.ports->find('-');
+  ports.first = parse_number(written.ports->substr(0, dash), 1, UINT16_MAX, "port");
+  ports.last = dash == std::string_view::npos
+                   ? ports.first
+                   : parse_number(written.ports->substr(dash + 1), ports.first, UINT16_MAX, "last port");
+  return ports;
+}
+
+bool is_meant_as_name(std::string_view host) {
+  return host.find_first_of(":[") == std::string_view::npos &&
+         std::ranges::any_of(
+             host, [](unsigned char byte) { return std::isalpha(byte) != 0 || isascii(byte) == 0; });
 }
 
 // Gives the prefix length, counted in the mapped form.
@@ -77,10 +90,7 @@ unsigned set_network(cordon_address_rule& entry, std::string host) {
     entry.address[2] = htonl(0xffff);
     start = kIpv4Start;
   } else if (inet_pton(AF_INET6, address.c_str(), static_cast<void*>(entry.address)) != 1) {
-    const bool is_name = address.find(':') == std::string::npos &&
-                         std::ranges::any_of(address, [](unsigned char byte) { return std::isalpha(byte); });
-    if (!is_name) throw Error("this is not an IP address", kForms);
-    throw Error("rules by host name cannot be enforced yet", R"(List the host's addresses, or allow "*".)");
+    throw Error("this is not an IP address", kForms);
   }
   const unsigned bits = slash == std::string::npos
                             ? kAddressBits
@@ -95,15 +105,9 @@ unsigned set_network(cordon_address_rule& entry, std::string host) {
   return bits;
 }
 
-cordon_address_rule make_entry(const Written& written, const std::string& host, uint16_t action) {
-  cordon_address_rule entry{};
-  entry.action = action;
-  if (written.protocols == CORDON_ICMP && written.ports) throw Error("ICMP has no ports", "Remove the port.");
-  set_ports(entry, written.ports);
-  const bool every_protocol =
-      action == CORDON_ADDRESS_DENY || (action == CORDON_ADDRESS_ALLOW && written.host == "*");
-  entry.protocols =
-      written.protocols != 0 ? written.protocols : (every_protocol ? kAllProtocols : +CORDON_TCP);
+cordon_address_rule make_entry(const Ports& ports, const std::string& host, uint16_t action) {
+  cordon_address_rule entry{
+      .first_port = ports.first, .last_port = ports.last, .action = action, .protocols = ports.protocols};
   const unsigned bits = set_network(entry, host);
   if (bits == kAddressBits) cordon_resolve_unspecified(entry.address);
   const bool is_ipv4 = bits >= kIpv4Start && cordon_is_ipv4(entry.address) != 0;
@@ -119,7 +123,7 @@ cordon_address_rule make_entry(const Written& written, const std::string& host, 
   return entry;
 }
 
-std::vector<cordon_address_rule> parse_entries(std::string_view text, uint16_t action) {
+Destination parse(std::string_view text, uint16_t action) {
   // inet_pton would stop there, and pass over the rest.
   if (text.find('\0') != std::string_view::npos) throw Error("it holds a NUL character", "Remove that.");
   Written written = take_apart(text);
@@ -128,66 +132,83 @@ std::vector<cordon_address_rule> parse_entries(std::string_view text, uint16_t a
       written.host.find_first_not_of("0123456789-") == std::string_view::npos) {
     written = {written.protocols, "*", written.host};
   }
+  Destination destination{ports_of(written, action)};
   std::vector<std::string> hosts = {std::string(written.host)};
-  if (written.host == "localhost") hosts = {"127.0.0.1", "::1"};
+  if (is_meant_as_name(written.host)) {
+    destination.name = parse_name_pattern(written.host);
+    hosts.clear();
+  }
+  if (destination.name == "localhost") {
+    destination.name.clear();
+    hosts = {"127.0.0.1", "::1"};
+  }
+  if (listening && hosts.empty()) {
+    throw Error("a server listens on an address, not on a name", R"(Write it as "0.0.0.0:8080".)");
+  }
+  if (written.host == "*") destination.name = written.host;
   if (written.host == "*" || (listening && (written.host == "[::]" || written.host == "::"))) {
     hosts = {"0.0.0.0/0", "::/0"};
   }
   if (listening && written.host == "0.0.0.0") hosts = {"0.0.0.0/0"};
-  std::vector<cordon_address_rule> entries;
-  entries.reserve(hosts.size());
-  for (const std::string& host : hosts) entries.push_back(make_entry(written, host, action));
-  return entries;
+  for (const std::string& host : hosts)
+    destination.entries.push_back(make_entry(destination.ports, host, action));
+  return destination;
 }
 
 }  // namespace
 
-std::vector<cordon_address_rule> parse_address_rule(const Rule& rule) {
+Destination parse_destination(const Rule& rule) try {
   uint16_t action = CORDON_ADDRESS_ALLOW;
   if (rule.kind == RuleKind::kNetDeny) action = CORDON_ADDRESS_DENY;
   if (rule.kind == RuleKind::kNetListen) action = CORDON_ADDRESS_LISTEN;
-  try {
-    return parse_entries(rule.pattern, action);
-  } catch (const Error& error) {
-    throw rule.error(error.what(), error.mend());
+  Destination destination = parse(rule.pattern, action);
+  if (rule.kind == RuleKind::kNoProxy && !destination.ports.covers({CORDON_TCP})) {
+    throw Error("a host is exempt from the proxy as a whole", "Remove the port and the protocol.");
   }
+  return destination;
+} catch (const Error& error) {
+  throw rule.error(error.what(), error.mend());
 }
 
-std::vector<cordon_address_rule> compile_addresses(const Policy& policy) {
-  std::vector<cordon_address_rule> entries;
-  size_t count = 0;
-  for (size_t index = 0; index < policy.rules.size(); index++) {
-    const Rule& rule = policy.rules[index];
-    if (!is_address_rule(rule.kind)) continue;
-    if (++count > kMaxAddressRules) {
-      throw rule.error(fmt::format("a policy holds at most {} network rules", kMaxAddressRules),
-                       "Merge addresses into ranges such as 10.0.0.0/8.");
-    }
-    for (cordon_address_rule entry : parse_address_rule(rule)) {
-      entry.rule = index + 1;
-      entries.push_back(entry);
-    }
+Destination parse_target(std::string_view text) {
+  Destination target = parse(text, CORDON_ADDRESS_ALLOW);
+  if (target.name.starts_with('*') || (target.name.empty() && target.entries.front().mask[3] != UINT32_MAX) ||
+      (target.ports.first != target.ports.last && target.ports.protocols != CORDON_ICMP)) {
+    throw Error(fmt::format("\"{}\" is not one host and one port", text), "Write it as example.com:443.");
   }
-  std::ranges::stable_sort(entries, {}, &cordon_address_rule::action);
-  return entries;
+  return target;
 }
 
 cordon_endpoint parse_endpoint(std::string_view text) {
-  const cordon_address_rule entry = parse_entries(text, CORDON_ADDRESS_ALLOW).front();
-  if (entry.mask[3] != UINT32_MAX ||
-      (entry.first_port != entry.last_port && entry.protocols != CORDON_ICMP)) {
-    throw Error(fmt::format("\"{}\" is not one address and one port", text), "Write it as 10.0.0.1:443.");
-  }
-  cordon_endpoint endpoint{{}, entry.first_port, entry.protocols};
-  std::ranges::copy(entry.address, std::begin(endpoint.address));
-  return endpoint;
+  const Destination target = parse_target(text);
+  if (!target.name.empty()) throw Error(fmt::format("\"{}\" is not an IP address", text));
+  return endpoint_at(std::to_array(target.entries.front().address), target.ports.first,
+                     target.ports.protocols);
 }
 
-std::string format_endpoint(const cordon_endpoint& endpoint) {
+std::optional<Address> parse_address(const std::string& text) {
+  Address address = {0, 0, htonl(0xffff)};
+  const bool is_valid =
+      text.find('\0') == std::string::npos && (inet_pton(AF_INET, text.c_str(), &address[3]) == 1 ||
+                                               inet_pton(AF_INET6, text.c_str(), address.data()) == 1);
+  return is_valid ? std::optional(address) : std::nullopt;
+}
+
+Address address_of(const cordon_endpoint& endpoint) { return std::to_array(endpoint.address); }
+
+cordon_endpoint endpoint_at(const Address& address, uint16_t port, uint16_t protocol) {
+  return {{address[0], address[1], address[2], address[3]}, port, protocol};
+}
+
+std::string format_address(const Address& address) {
   std::array<char, INET6_ADDRSTRLEN> buffer{};
-  const bool is_ipv4 = cordon_is_ipv4(endpoint.address) != 0;
-  inet_ntop(is_ipv4 ? AF_INET : AF_INET6, &endpoint.address[is_ipv4 ? 3 : 0], buffer.data(), buffer.size());
-  const std::string host = is_ipv4 ? std::string(buffer.data()) : fmt::format("[{}]", buffer.data());
+  const bool is_ipv4 = cordon_is_ipv4(address.data()) != 0;
+  inet_ntop(is_ipv4 ? AF_INET : AF_INET6, &address.at(is_ipv4 ? 3 : 0), buffer.data(), buffer.size());
+  return is_ipv4 ? std::string(buffer.data()) : fmt::format("[{}]", buffer.data());
+}
+
+std::string format_endpoint(const cordon_endpoint& endpoint, const std::string& name) {
+  const std::string host = name.empty() ? format_address(address_of(endpoint)) : name;
   if (endpoint.protocol == CORDON_ICMP) return "icmp://" + host;
   return fmt::format("{}{}:{}", endpoint.protocol == CORDON_UDP ? "udp://" : "", host, endpoint.port);
 }

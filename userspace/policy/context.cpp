@@ -7,7 +7,6 @@
 #include <climits>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 
 #include "base/error.h"
 #include "base/paths.h"
@@ -29,17 +28,6 @@ std::string follow_pointer(const std::string& file, std::string_view prefix) {
 }
 
 }  // namespace
-
-std::vector<std::string> read_name_servers(std::istream&& file) {
-  std::vector<std::string> servers;
-  for (std::string line; std::getline(file, line);) {
-    std::string keyword;
-    std::string address;
-    std::istringstream(line) >> keyword >> address;
-    if (keyword == "nameserver") servers.push_back(address.substr(0, address.find('%')));
-  }
-  return servers;
-}
 
 Environment current_environment() {
   Environment variables;
@@ -92,7 +80,7 @@ Context Context::of_this_process() {
 
   const std::string program = own_program();
   context.own_programs = {program, join_path(parent_path(program), "cordond")};
-  context.name_servers = read_name_servers(std::ifstream("/etc/resolv.conf"));
+  context.resolver = read_resolver_settings(std::ifstream(kResolvConf));
   return context;
 }
 

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <iosfwd>
 #include <map>
 #include <string>
 #include <vector>
+
+#include "policy/resolver_files.h"
 
 namespace cordon {
 
@@ -21,15 +22,12 @@ struct Context {
   std::vector<std::string> homes;
   Environment variables;
   std::vector<std::string> own_programs;
-  std::vector<std::string> name_servers;
+  ResolverSettings resolver;
 
   static Context of_this_process();
 };
 
 Environment current_environment();
-
-// What a resolv.conf names, whether or not it is an address.
-std::vector<std::string> read_name_servers(std::istream&& file);
 
 // The main repository's git folder, if `folder` is in a linked worktree that the repository acknowledges.
 std::string linked_git_folder(const std::string& folder);

@@ -1,21 +1,17 @@
 #include "policy/implied_rules.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <set>
 
 #include "base/paths.h"
-#include "policy/addresses.h"
 #include "policy/glob.h"
+#include "policy/implied_network_rules.h"
 
 namespace cordon {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kBuiltIn = "built-in";
 
 void seal(std::vector<Rule>& added, const std::string& path) {
   for (const std::string& reading : resolve_links(path)) {
@@ -57,22 +53,6 @@ void protect_link_targets(std::vector<Rule>& added, const Rule& rule, const std:
   }
 }
 
-// "*" leaves loopback out, where systemd-resolved listens. An open network that resolves no name is no use.
-void allow_name_servers(std::vector<Rule>& added, const Rule& rule, const Context& context) {
-  for (const std::string& server : context.name_servers) {
-    for (const char* protocol : {"udp", "tcp"}) {
-      Rule allowed = rule;
-      allowed.pattern = fmt::format("{}://[{}]:53", protocol, server);
-      try {
-        parse_endpoint(allowed.pattern);
-      } catch (const Error&) {
-        continue;  // The resolver skips such a line too.
-      }
-      added.push_back(std::move(allowed));
-    }
-  }
-}
-
 // A folder moved into this run's private folder, or another's, would be removed with it, denied files and
 // all.
 void mark_private_folders(std::vector<Rule>& added, const Context& context) {
@@ -100,7 +80,6 @@ void add_implied_rules(Policy& policy, const std::vector<std::string>& policy_fi
   }
   for (const Rule& rule : policy.rules) {
     if (rule.kind == RuleKind::kProtect) protect_link_targets(added, rule, tops);
-    if (rule.kind == RuleKind::kNetAllow && rule.pattern == "*") allow_name_servers(added, rule, context);
   }
   for (const char* folder : {"/**/node_modules", "/**/site-packages"}) {
     added.push_back({.kind = RuleKind::kUnprotected, .text = folder, .origin = kBuiltIn, .pattern = folder});
@@ -111,6 +90,7 @@ void add_implied_rules(Policy& policy, const std::vector<std::string>& policy_fi
   for (const std::string& file : policy_files) seal(added, file);
   for (const std::string& program : context.own_programs) seal(added, program);
   std::ranges::move(added, std::back_inserter(policy.rules));
+  add_implied_network_rules(policy, context);
 }
 
 }  // namespace cordon

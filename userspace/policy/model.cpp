@@ -28,7 +28,7 @@ const Rule* Policy::numbered(size_t number) const {
 
 const Rule* Policy::blamed(size_t number, std::string_view path) const {
   const Rule* first = numbered(number);
-  const size_t start = first != nullptr ? first->pattern.find("/**/") : 0;
+  const size_t start = first != nullptr && is_path_rule(first->kind) ? first->pattern.find("/**/") : 0;
   if (start == 0 || start == std::string::npos || covers(first->pattern, path)) return first;
   const std::string_view tail = std::string_view(first->pattern).substr(start);
   const std::string escaped = escape_glob(path);
@@ -50,8 +50,9 @@ bool is_path_denial(RuleKind kind) {
          kind == RuleKind::kExecDeny || kind == RuleKind::kSealed;
 }
 
-bool is_address_rule(RuleKind kind) {
-  return kind == RuleKind::kNetAllow || kind == RuleKind::kNetDeny || kind == RuleKind::kNetListen;
+bool is_network_rule(RuleKind kind) {
+  return kind == RuleKind::kNetAllow || kind == RuleKind::kNetDeny || kind == RuleKind::kNetListen ||
+         kind == RuleKind::kNoProxy || kind == RuleKind::kProxyAddress || kind == RuleKind::kNameServer;
 }
 
 bool is_path_rule(RuleKind kind) {

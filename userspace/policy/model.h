@@ -25,18 +25,25 @@ enum class RuleKind : uint8_t {
   kEnvDeny,
   kEnvKeep,
   kQuiet,
+  kProxy,
+  kNoProxy,
   // Cordon adds these itself.
   kUnprotected,
   kSealed,
   kDisposable,
+  kHttpProxy,
+  kProxyAddress,
+  kNameServer,
+  kGatewayRead,
   kCount,
 };
 
 // Each kind's key in a policy file.
 inline constexpr std::array<std::string_view, static_cast<size_t>(RuleKind::kCount)> kRuleKeys = {
-    "files.read", "files.write",  "files.scratch", "files.deny",   "files.read_only", "files.protect",
-    "exec.deny",  "unix.connect", "network.allow", "network.deny", "network.listen",  "env.deny",
-    "env.keep",   "audit.quiet",  "unprotected",   "sealed",       "disposable"};
+    "files.read", "files.write",  "files.scratch", "files.deny",       "files.read_only", "files.protect",
+    "exec.deny",  "unix.connect", "network.allow", "network.deny",     "network.listen",  "env.deny",
+    "env.keep",   "audit.quiet",  "network.proxy", "network.no_proxy", "unprotected",     "sealed",
+    "disposable", "http_proxy",   "proxy_address", "name_server",      "gateway_read"};
 static_assert(!kRuleKeys.back().empty());
 
 inline constexpr size_t kMaxRules = 30000;
@@ -45,6 +52,9 @@ inline constexpr size_t kMaxNames = 300000;  // in all paths together
 inline constexpr size_t kMaxRuleBytes = 4096;
 inline constexpr size_t kMaxPolicyBytes = 4 << 20;
 inline constexpr size_t kMaxSources = 100;
+
+// The origin of rules that Cordon adds.
+inline constexpr const char* kBuiltIn = "built-in";
 
 struct Rule {
   RuleKind kind = RuleKind::kRead;
@@ -85,7 +95,8 @@ struct Policy {
 
 bool is_file_grant(RuleKind kind);
 bool is_path_denial(RuleKind kind);
-bool is_address_rule(RuleKind kind);
+// Whether it names a host or addresses, and ports.
+bool is_network_rule(RuleKind kind);
 // Whether the automaton holds rules of this kind.
 bool is_path_rule(RuleKind kind);
 

@@ -7,8 +7,8 @@
 
 #include "base/paths.h"
 #include "base/text.h"
-#include "policy/addresses.h"
 #include "policy/glob.h"
+#include "policy/proxy.h"
 
 namespace cordon {
 namespace {
@@ -16,6 +16,8 @@ namespace {
 bool is_denial(RuleKind kind) {
   return is_path_denial(kind) || kind == RuleKind::kNetDeny || kind == RuleKind::kEnvDeny;
 }
+
+bool is_glob(RuleKind kind) { return !is_network_rule(kind) && kind != RuleKind::kProxy; }
 
 // Each of these would otherwise make a rule that silently matches nothing.
 void refuse_slips(std::string_view text) {
@@ -52,11 +54,14 @@ std::optional<std::string> expand_variables(const Rule& rule, const Context& con
       }
       const auto found = context.variables.find(name);
       if (found == context.variables.end() || found->second.empty()) {
+        if (rule.kind == RuleKind::kProxy) {
+          throw Error(name + " is not set, so this names no proxy", "Set the variable, or remove the rule.");
+        }
         if (!is_denial(rule.kind)) return std::nullopt;
         throw Error(name + " is not set, so this would deny nothing",
                     "Set the variable, or remove the rule.");
       }
-      expanded += is_address_rule(rule.kind) ? found->second : escape_glob(found->second);
+      expanded += is_glob(rule.kind) ? escape_glob(found->second) : found->second;
       if (expanded.size() > 2 * kMaxRuleBytes) {
         throw Error(fmt::format("with {} filled in, it is longer than {} bytes", name, kMaxRuleBytes),
                     "Shorten it.");
@@ -108,7 +113,7 @@ std::vector<std::string> patterns_of(const Rule& rule, const Context& context) {
   refuse_slips(rule.text);
   const std::optional<std::string> text = expand_variables(rule, context);
   if (!text) return {};
-  if (is_address_rule(rule.kind)) return {*text};
+  if (!is_glob(rule.kind)) return {*text};
   const bool may_be_abstract = rule.kind == RuleKind::kUnixConnect || rule.kind == RuleKind::kQuiet;
   const bool is_variable = rule.kind == RuleKind::kEnvDeny || rule.kind == RuleKind::kEnvKeep;
   if (is_variable && text->find('=') != std::string::npos) {
@@ -143,13 +148,14 @@ std::vector<Rule> resolve_rule(const Rule& rule, const Context& context) {
   try {
     patterns = patterns_of(rule, context);
   } catch (const Error& error) {
-    throw rule.error(error.what(), error.mend());
+    throw without_password(rule).error(error.what(), error.mend());
   }
   std::vector<Rule> resolved;
   for (std::string& pattern : patterns) {
-    resolved.push_back(rule);
-    resolved.back().pattern = std::move(pattern);
-    if (is_address_rule(rule.kind)) parse_address_rule(resolved.back());
+    Rule& added = resolved.emplace_back(without_password(rule));
+    added.pattern = std::move(pattern);
+    if (is_network_rule(rule.kind)) parse_destination(added);
+    if (rule.kind == RuleKind::kProxy && added.pattern != kNoProxy) parse_proxy(added);
   }
   return resolved;
 }

@@ -116,7 +116,11 @@ class Reader {
       const auto* known = std::ranges::find(kRuleKeys, full_key);
       if (known == kRuleKeys.end()) throw unknown(key, section.str());
       const auto kind = static_cast<RuleKind>(known - kRuleKeys.begin());
-      for (const auto* entry : strings(value, key.str())) {
+      if (kind == RuleKind::kProxy && !value.is_string()) {
+        throw Error(at(value) + ": proxy must be one quoted address", R"(Write proxy = "http://HOST:PORT".)");
+      }
+      for (const auto* entry :
+           kind == RuleKind::kProxy ? std::vector{value.as_string()} : strings(value, key.str())) {
         found_.push_back(
             {entry->source().begin.line, {.kind = kind, .text = entry->get(), .origin = at(*entry)}});
       }

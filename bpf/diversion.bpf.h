@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Cgroup programs that send a socket to its sandbox's gateway, and hide that from its owner.
+#pragma once
+
+#include "sockets.h"
+
+struct diversion {
+  __u64 gateway;  // its cgroup
+  __u64 sandbox;  // the innermost one around the client
+  struct cordon_endpoint original;
+  __u32 pid;
+  __u16 gateway_port;
+};
+
+MAP(diversions, BPF_MAP_TYPE_SK_STORAGE, int, struct diversion, 0, BPF_F_NO_PREALLOC);
+
+INLINE struct cordon_endpoint loopback_like(const struct cordon_endpoint* endpoint, __u16 port) {
+  struct cordon_endpoint loopback = {{0, 0, 0, CORDON_NETWORK_ORDER(1U)}, port, endpoint->protocol};
+  if (cordon_is_ipv4(endpoint->address)) set_ipv4(&loopback, CORDON_NETWORK_ORDER(0x7f000001U));
+  return loopback;
+}
+
+// The socket's diversion, if `peer` is where that led.
+INLINE struct diversion* diversion_to(struct bpf_sock* socket, const struct cordon_endpoint* peer) {
+  struct diversion* diversion = bpf_sk_storage_get(&diversions, socket, NULL, 0);
+  bool leads_there = diversion && diversion->gateway_port == peer->port && cordon_is_loopback(peer->address);
+  return leads_there ? diversion : NULL;
+}
+
+#define STORE(field, value) (*(volatile __u32*)&(field) = (value))
+
+INLINE void write_address(struct bpf_sock_addr* context, const struct cordon_endpoint* endpoint, int family) {
+  if (family == AF_INET) {
+    STORE(context->user_ip4, endpoint->address[3]);
+  } else {
+    STORE(context->user_ip6[0], endpoint->address[0]);
+    STORE(context->user_ip6[1], endpoint->address[1]);
+    STORE(context->user_ip6[2], endpoint->address[2]);
+    STORE(context->user_ip6[3], endpoint->address[3]);
+  }
+  STORE(context->user_port, bpf_htons(endpoint->port));
+}
+
+// `number` counts the layers up to the diverting one. Those around it judge the gateway's own connection.
+INLINE int judge_inner_layers(struct request* request, __u32 index) {
+  return index < request->number ? CORDON_ALLOWED : judge_receiver(request, index);
+}
+
+enum { NOT_DIVERTED = -1 };
+
+// Gives the program's result, or NOT_DIVERTED. Leaves the address in the request, and in `cgroup` whoever
+// listens there on loopback.
+INLINE int divert(struct bpf_sock_addr* context, struct request* request, int family) {
+  read_address(context, &request->endpoint, family);
+  if (cordon_is_loopback(request->endpoint.address)) {
+    request->cgroup = listener_cgroup(context, &request->endpoint);
+  }
+  __u32 count = diverting_layer(request, request->cgroup);
+  struct cordon_layer* ward = layer_at(request, count - 1);
+  struct cordon_layer* innermost = layer_at(request, request->layer_count - 1);
+  if (!ward || !innermost) return NOT_DIVERTED;
+
+  __u64 is_udp = request->endpoint.protocol == CORDON_UDP;
+  __u64 is_ipv6 = !cordon_is_ipv4(request->endpoint.address);
+  barrier_var(is_udp);
+  barrier_var(is_ipv6);
+  struct cordon_endpoint gateway =
+      loopback_like(&request->endpoint, ward->gateway_ports[is_udp & 1][is_ipv6 & 1]);
+  // A machine without IPv6 has no gateway on ::1 either, and that is no violation.
+  if (!gateway.port && is_ipv6) return fail_with(ENETUNREACH);
+  // The gateway may have died, and another program may have its port. Then every layer judges.
+  bool is_there = id_of(listener_cgroup(context, &gateway)) == ward->gateway;
+  request->number = is_there ? count : 0;
+  if (enforce(request, judge_inner_layers)) return fail_with(EACCES);
+  if (!is_there) return PASS;
+
+  struct diversion* diversion =
+      bpf_sk_storage_get(&diversions, context->sk, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+  if (!diversion) return fail_with(ENOMEM);
+  diversion->gateway = ward->gateway;
+  diversion->sandbox = sandbox_of(innermost);
+  diversion->original = request->endpoint;
+  diversion->pid = FIELD(task_struct, bpf_get_current_task(), tgid);
+  diversion->gateway_port = gateway.port;
+  write_address(context, &gateway, family);
+  return PASS;
+}
+
+INLINE int send_to(struct bpf_sock_addr* context, int family) {
+  struct request request = {.op = CORDON_OP_CONNECT, .target = CORDON_TARGET_ENDPOINT};
+  // Of datagrams, only DNS is diverted.
+  if (bpf_ntohs(LOAD(context->user_port)) != CORDON_DNS_PORT || !find_layers(&request)) return PASS;
+  return divert(context, &request, family) == DROP ? DROP : PASS;
+}
+
+SEC("cgroup/sendmsg4")
+int sendmsg4(struct bpf_sock_addr* context) { return send_to(context, AF_INET); }
+
+SEC("cgroup/sendmsg6")
+int sendmsg6(struct bpf_sock_addr* context) { return send_to(context, AF_INET6); }
+
+INLINE int show_original(struct bpf_sock_addr* context, int family) {
+  struct cordon_endpoint peer = {};
+  read_address(context, &peer, family);
+  struct diversion* diversion = diversion_to(context->sk, &peer);
+  if (diversion) write_address(context, &diversion->original, family);
+  return PASS;
+}
+
+SEC("cgroup/recvmsg4")
+int recvmsg4(struct bpf_sock_addr* context) { return show_original(context, AF_INET); }
+
+SEC("cgroup/recvmsg6")
+int recvmsg6(struct bpf_sock_addr* context) { return show_original(context, AF_INET6); }
+
+SEC("cgroup/getpeername4")
+int getpeername4(struct bpf_sock_addr* context) { return show_original(context, AF_INET); }
+
+SEC("cgroup/getpeername6")
+int getpeername6(struct bpf_sock_addr* context) { return show_original(context, AF_INET6); }

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Cgroup programs that sit only on a gateway's cgroup: they let its clients in, and take its calls.
+// cordond knows them by the prefix of their names. A gateway has one thread, so its calls never overlap.
+#pragma once
+
+#include "packets.bpf.h"
+#include "tasks.h"
+
+struct client_key {
+  __u64 gateway;
+  struct cordon_endpoint client;
+  __u32 unused;
+};
+
+// The diversions of recent clients. The gateway asks for one a moment after its packet.
+MAP(clients, BPF_MAP_TYPE_LRU_HASH, struct client_key, struct diversion, 16384, 0);
+
+// Anyone on the machine could otherwise use the gateway's loopback ports, and with them the user's proxy.
+SEC("cgroup_skb/ingress")
+int gateway_ingress(struct __sk_buff* packet) {
+  struct bpf_sock* socket = socket_of(packet);
+  if (!socket) return PASS;
+  __u16 protocol = protocol_of(socket->protocol);
+  if (socket->state != (protocol == CORDON_TCP ? BPF_TCP_LISTEN : BPF_TCP_CLOSE)) return PASS;
+  struct client_key key = {.gateway = bpf_skb_cgroup_id(packet), .client.protocol = protocol};
+  struct cordon_endpoint own = {.protocol = protocol};
+  __u32 header_size = plain_header_size(packet);
+  if (!header_size || !read_packet(packet, header_size, &key.client, &own)) return DROP;
+  struct bpf_sock* sender = find_receiver(packet, &own, &key.client);
+  if (!sender) return DROP;
+  struct diversion* diversion = diversion_to(sender, &own);
+  bool is_client = diversion && diversion->gateway == key.gateway &&
+                   !bpf_map_update_elem(&clients, &key, diversion, BPF_ANY);
+  bpf_sk_release(sender);
+  return is_client ? PASS : DROP;
+}
+
+INLINE void copy_address(__be32* to, const __be32* from) { __builtin_memcpy(to, from, 4 * sizeof(*to)); }
+
+INLINE void forget_oldest(struct cordon_layer* ward) {
+  struct cordon_admission_key key = admission_key(ward->cgroup, ward->oldest_admission);
+  struct cordon_admission* oldest = bpf_map_lookup_elem(&admissions, &key);
+  if (!oldest) return;
+  copy_address(ward->oldest_admission, oldest->next);
+  bpf_map_delete_elem(&admissions, &key);
+  ward->admissions--;
+}
+
+INLINE bool admit(struct cordon_layer* ward, const struct cordon_admission_call* call) {
+  struct cordon_admission_key key = admission_key(ward->cgroup, call->address);
+  struct cordon_admission* known = bpf_map_lookup_elem(&admissions, &key);
+  if (known) {
+    for (int word = 0; word < CORDON_NAME_CLASSES / 64; word++)
+      known->classes[word] |= call->admission.classes[word];
+    __builtin_memcpy(known->name, call->admission.name, sizeof(known->name));
+    return true;
+  }
+  if (ward->admissions >= CORDON_MAX_ADMISSIONS) forget_oldest(ward);
+  if (ward->admissions >= CORDON_MAX_ADMISSIONS) return false;
+  if (bpf_map_update_elem(&admissions, &key, &call->admission, BPF_NOEXIST)) return false;
+  struct cordon_admission* newest = admission_of(ward->cgroup, ward->newest_admission);
+  if (ward->admissions && newest) copy_address(newest->next, key.address);
+  if (!ward->admissions) copy_address(ward->oldest_admission, key.address);
+  copy_address(ward->newest_admission, key.address);
+  ward->admissions++;
+  return true;
+}
+
+INLINE bool report_refusal(const struct cordon_layer* ward, const struct cordon_refusal_call* call) {
+  __u32 verdict = call->verdict;
+  if (!refuses(verdict) || (verdict & CORDON_REASON_MASK) >= CORDON_REASON_COUNT) return false;
+  struct request request = {.op = call->op == CORDON_OP_RESOLVE ? CORDON_OP_RESOLVE : CORDON_OP_CONNECT,
+                            .target = CORDON_TARGET_ENDPOINT,
+                            .flags = FOR_CLIENT,
+                            .detail = call->is_routine ? CORDON_NAME_IS_ROUTINE : 0};
+  request.endpoint = call->target;
+  request.subject.address = address_of(call) + __builtin_offsetof(struct cordon_refusal_call, about);
+  add_layer_of(&request, ward->cgroup, 0);
+  struct client_key key = {.gateway = ward->gateway, .client = call->client};
+  struct diversion* diversion = bpf_map_lookup_elem(&clients, &key);
+  if (diversion) {
+    request.cgroup = first_task(find_pid(0, diversion->pid), PIDTYPE_PID);
+    if (diversion->sandbox != ward->cgroup) add_layer_of(&request, diversion->sandbox, 0);
+  }
+  __u32 tally = record(&request, 0, verdict, 0);
+  if (tally) conclude(&request, tally);
+  return true;
+}
+
+INLINE struct cordon_layer* own_ward(void) {
+  struct cordon_layer* gateway = layer_of(bpf_get_current_cgroup_id());
+  return gateway ? layer_of(gateway->ward) : NULL;
+}
+
+SEC("cgroup/setsockopt")
+int gateway_set(struct bpf_sockopt* context) {
+  if (context->level != CORDON_SOL_GATEWAY) return PASS;
+  struct cordon_layer* ward = own_ward();
+  void* call = context->optval;
+  void* end = context->optval_end;
+  int name = context->optname;
+  // The kernel's own handler is then skipped.
+  context->optlen = -1;
+  if (!ward) return DROP;
+  if (name == CORDON_SET_ADMISSION && call + sizeof(struct cordon_admission_call) <= end) {
+    return admit(ward, call) ? PASS : DROP;
+  }
+  if (name == CORDON_SET_REFUSAL && call + sizeof(struct cordon_refusal_call) <= end) {
+    return report_refusal(ward, call) ? PASS : DROP;
+  }
+  return DROP;
+}
+
+// The kernel's own handler has already failed, and that stands unless this answers.
+SEC("cgroup/getsockopt")
+int gateway_get(struct bpf_sockopt* context) {
+  if (context->level != CORDON_SOL_GATEWAY || context->optname != CORDON_GET_ORIGIN) return PASS;
+  struct cordon_layer* ward = own_ward();
+  struct cordon_origin_call* call = context->optval;
+  if (!ward || (void*)(call + 1) > context->optval_end) return PASS;
+  struct client_key key = {.gateway = ward->gateway, .client.protocol = CORDON_TCP};
+  read_peer(context->sk, &key.client);
+  struct diversion* diversion = bpf_map_lookup_elem(&clients, &key);
+  if (!diversion) return PASS;
+  call->destination = diversion->original;
+  call->name[0] = 0;
+  struct cordon_admission* admission = admission_of(ward->cgroup, diversion->original.address);
+  if (admission) __builtin_memcpy(call->name, admission->name, sizeof(call->name));
+  STORE(context->optlen, sizeof(*call));
+  STORE(context->retval, 0);
+  return PASS;
+}

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "gateway/address_book.h"
+#include "gateway/hooks.h"
+#include "gateway/watched_file.h"
+#include "policy/resolver_files.h"
+#include "wire/dns_message.h"
+
+namespace cordon {
+
+// How the gateway reaches a host that it has allowed.
+struct Route {
+  std::string name;  // empty if the address alone decides
+  cordon_endpoint endpoint{};
+  bool by_proxy = false;
+};
+
+// Ends a connection. It has been reported.
+struct Refused {
+  Refusal refusal;
+  std::string detail;
+};
+
+// Takes the gateway's decisions, admits addresses and reports refusals. It waits for nothing.
+class Gatekeeper {
+ public:
+  Gatekeeper(Policy policy, bool audit, int root);
+
+  [[nodiscard]] const NetworkRules& rules() const { return rules_; }
+  [[nodiscard]] const std::vector<std::string>& name_servers() const { return resolver_.servers; }
+  // Takes up changes to resolv.conf and /etc/hosts. A name in the latter causes no question.
+  void follow_files();
+
+  // The answer, unless a name server must be asked.
+  std::optional<std::string> answer(const cordon_endpoint& client, const DnsQuery& query);
+  // Admits the reply's addresses. False if an alias is denied.
+  bool accept(const cordon_endpoint& client, const std::string& name, const DnsReply& reply);
+
+  // `name` is what the client gave by Host or SNI, and `port` the port beside it. Throws Refused.
+  Route route(const cordon_endpoint& client, const Target& target, std::string name,
+              std::optional<uint16_t> port = std::nullopt);
+  // What a proxy's client asks for, as if it had connected there itself.
+  Target target_named(const std::string& name, uint16_t port);
+  [[nodiscard]] bool is_proxy(const cordon_endpoint& endpoint) const;
+  [[nodiscard]] std::vector<Address> addresses_of(const std::string& name) const;
+  // Those that the route may use, best first. Throws Refused if it has some and may use none.
+  [[nodiscard]] std::vector<Address> usable_addresses(const cordon_endpoint& client,
+                                                      const Route& route) const;
+
+  void report(const cordon_endpoint& client, const Refusal& refusal) const { hooks_.report(client, refusal); }
+  [[noreturn]] void refuse(const cordon_endpoint& client, const Refusal& refusal,
+                           std::string detail = "") const;
+  // For the body of a 403.
+  [[nodiscard]] std::string explain(const Refused& refused) const;
+
+ private:
+  void admit(const std::string& name, const std::vector<Address>& addresses);
+  // True if auditing lets it through.
+  [[nodiscard]] bool report_question(const cordon_endpoint& client, const std::string& name, Ruling ruling);
+  [[nodiscard]] bool is_routine_question(const std::string& name) const;
+  [[nodiscard]] std::string judged_name(const std::string& name) const;
+  [[nodiscard]] std::string full_name(const std::string& name, const Target& target) const;
+
+  Policy policy_;
+  NetworkRules rules_;
+  bool audit_;
+  Hooks hooks_;
+  WatchedFile resolv_conf_;
+  WatchedFile hosts_file_;
+  ResolverSettings resolver_;
+  std::map<std::string, std::vector<Address>> hosts_;
+  AddressBook book_;
+  std::deque<std::string> last_refused_;
+};
+
+}  // namespace cordon

@@ -1,0 +1,125 @@
+// The part of Gatekeeper that decides about names and their addresses.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "gateway/gatekeeper.h"
+#include "policy/host_name.h"
+
+namespace cordon {
+
+Gatekeeper::Gatekeeper(Policy policy, bool audit, int root)
+    : policy_(std::move(policy)),
+      rules_(policy_),
+      audit_(audit),
+      resolv_conf_(root, kResolvConf),
+      hosts_file_(root, kHostsFile) {
+  follow_files();
+}
+
+void Gatekeeper::follow_files() {
+  if (const auto text = resolv_conf_.read_if_changed())
+    resolver_ = read_resolver_settings(std::istringstream(*text));
+  // As in the C library.
+  if (resolver_.servers.empty()) resolver_.servers = {"127.0.0.1"};
+  const std::optional<std::string> text = hosts_file_.read_if_changed();
+  if (!text) return;
+  hosts_.clear();
+  for (const auto& [name, address] : read_hosts(std::istringstream(*text))) {
+    if (rules_.on_question(name).allows()) hosts_[name].push_back(address);
+  }
+  // Under `*`, a list of blocked hosts would push every other admission out.
+  for (const auto& [name, addresses] : hosts_) {
+    if ((rules_.granted_classes(name) | rules_.denied_classes(name)).any()) admit(name, addresses);
+  }
+}
+
+void Gatekeeper::admit(const std::string& name, const std::vector<Address>& addresses) {
+  if (addresses.empty()) return;
+  const std::vector<Address> own = own_addresses();
+  NameClasses granted = rules_.granted_classes(name);
+  granted[kAuditedClass] = audit_;
+  const NameClasses denied = rules_.denied_classes(name);
+  for (const Address& address : addresses) {
+    hooks_.admit(address, name,
+                 denied | (is_barred(address, own) ? NameClasses().set(CORDON_CLASS_BARRED) : granted));
+  }
+}
+
+std::vector<Address> Gatekeeper::addresses_of(const std::string& name) const {
+  std::vector<Address> addresses = book_.addresses_of(name);
+  if (const auto listed = hosts_.find(name); listed != hosts_.end()) {
+    addresses.insert(addresses.begin(), listed->second.begin(), listed->second.end());
+  }
+  return addresses;
+}
+
+// A client may follow a CNAME by itself, and that question counts as one about the name that led there.
+std::string Gatekeeper::judged_name(const std::string& name) const {
+  return rules_.on_question(name).reason == CORDON_NO_GRANT ? book_.name_behind(name).value_or(name) : name;
+}
+
+// A resolver tries a name under each search domain, and programs look addresses up to show them.
+bool Gatekeeper::is_routine_question(const std::string& name) const {
+  if (name.ends_with(".in-addr.arpa") || name.ends_with(".ip6.arpa")) return true;
+  const auto is_allowed = [this](const std::string& other) { return rules_.on_question(other).allows(); };
+  return std::ranges::any_of(resolver_.search_domains, [&](const std::string& domain) {
+    if (!name.ends_with("." + domain)) return false;
+    const std::string typed = name.substr(0, name.size() - domain.size() - 1);
+    return is_allowed(typed) || std::ranges::count(last_refused_, typed) != 0 ||
+           (typed.find('.') == std::string::npos &&
+            std::ranges::any_of(resolver_.search_domains, [&](const std::string& other) {
+              return is_allowed(fmt::format("{}.{}", typed, other));
+            }));
+  });
+}
+
+bool Gatekeeper::report_question(const cordon_endpoint& client, const std::string& name, Ruling ruling) {
+  constexpr size_t kRemembered = 32;
+  report(client, {CORDON_OP_RESOLVE,
+                  ruling,
+                  {.name = name},
+                  ruling.reason == CORDON_NO_GRANT && is_routine_question(name)});
+  last_refused_.push_back(name);
+  if (last_refused_.size() > kRemembered) last_refused_.pop_front();
+  return audit_;
+}
+
+std::optional<std::string> Gatekeeper::answer(const cordon_endpoint& client, const DnsQuery& query) {
+  const std::string& name = query.name();
+  if (!query.is_look_up() || normal_name(name) != name) {
+    report(client, {CORDON_OP_RESOLVE, {CORDON_UNSUPPORTED}, {.name = name}});
+    return query.answer(query.is_look_up() ? DnsCode::kNoSuchName : DnsCode::kNotImplemented);
+  }
+  for (const NetworkRules::Upstream& upstream : rules_.proxies()) {
+    if (name == upstream.proxy.host) return query.answer(DnsCode::kNoError, upstream.addresses);
+  }
+  // Only this code makes a resolver go on to its next search domain, and not to its next server.
+  const Ruling ruling = rules_.on_question(judged_name(name));
+  if (!ruling.allows() && !report_question(client, name, ruling)) return query.answer(DnsCode::kNoSuchName);
+  if (query.asks_for_service_binding()) return query.answer(DnsCode::kNoError);
+  if (rules_.needs_true_addresses(judged_name(name))) return std::nullopt;
+  const std::vector<Address> stand_in = {book_.stand_in_for(name)};
+  admit(name, stand_in);
+  return query.answer(DnsCode::kNoError, stand_in);
+}
+
+bool Gatekeeper::accept(const cordon_endpoint& client, const std::string& name, const DnsReply& reply) {
+  for (const std::string& alias : reply.aliases) {
+    const Ruling ruling = rules_.on_question(alias);
+    if (ruling.reason == CORDON_DENIED && !report_question(client, alias, ruling)) return false;
+  }
+  const std::string judged = judged_name(name);
+  for (const std::string& alias : reply.aliases) {
+    if (rules_.on_question(judged).allows()) book_.learn_alias(alias, judged);
+    if (const NameClasses denied = rules_.denied_classes(alias); denied.any()) {
+      for (const Address& address : reply.addresses) hooks_.admit(address, alias, denied);
+    }
+  }
+  book_.learn(judged, reply.addresses);
+  admit(judged, reply.addresses);
+  return true;
+}
+
+}  // namespace cordon

@@ -1,0 +1,50 @@
+#include "gateway/hooks.h"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace cordon {
+namespace {
+
+cordon_admission admission_for(const std::string& name, const NameClasses& classes) {
+  cordon_admission admission{};
+  for (size_t bit = 0; bit < classes.size(); bit++)
+    admission.classes[bit / 64] |= uint64_t{classes[bit]} << bit % 64;
+  name.copy(static_cast<char*>(admission.name), sizeof(admission.name) - 1);
+  return admission;
+}
+
+}  // namespace
+
+Hooks::Hooks() : socket_(checked(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket")) {}
+
+void Hooks::admit(const Address& address, const std::string& name, const NameClasses& classes) const {
+  cordon_admission_call call{.admission = admission_for(name, classes)};
+  std::ranges::copy(address, std::begin(call.address));
+  checked(setsockopt(socket_.get(), CORDON_SOL_GATEWAY, CORDON_SET_ADMISSION, &call, sizeof(call)),
+          "admit an address of", name);
+}
+
+void Hooks::report(const cordon_endpoint& client, const Refusal& refusal) const {
+  const cordon_refusal_call call{
+      client,
+      refusal.target.endpoint,
+      static_cast<uint32_t>(refusal.ruling.reason | refusal.ruling.rule << CORDON_RULE_SHIFT),
+      static_cast<uint16_t>(refusal.op),
+      refusal.is_routine,
+      admission_for(refusal.target.name, {})};
+  checked(setsockopt(socket_.get(), CORDON_SOL_GATEWAY, CORDON_SET_REFUSAL, &call, sizeof(call)),
+          "report a refusal");
+}
+
+std::optional<Target> Hooks::origin_of(int connection) {
+  cordon_origin_call call{};
+  socklen_t size = sizeof(call);
+  if (getsockopt(connection, CORDON_SOL_GATEWAY, CORDON_GET_ORIGIN, &call, &size) != 0) return std::nullopt;
+  const auto* name = static_cast<const char*>(call.name);
+  return Target{call.destination, {name, strnlen(name, sizeof(call.name))}};
+}
+
+}  // namespace cordon

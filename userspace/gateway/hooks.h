@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/fd.h"
+#include "policy/network_rules.h"
+
+namespace cordon {
+
+// Where a client meant to go.
+struct Target {
+  cordon_endpoint endpoint{};
+  std::string name;  // the last that gave this address, if any
+};
+
+struct Refusal {
+  cordon_op op = CORDON_OP_CONNECT;
+  Ruling ruling;
+  Target target;
+  bool is_routine = false;
+};
+
+// The gateway's calls to the BPF programs on its cgroup.
+class Hooks {
+ public:
+  Hooks();
+
+  void admit(const Address& address, const std::string& name, const NameClasses& classes) const;
+  void report(const cordon_endpoint& client, const Refusal& refusal) const;
+  // Nothing if the kernel no longer knows.
+  static std::optional<Target> origin_of(int connection);
+
+ private:
+  Fd socket_;
+};
+
+}  // namespace cordon

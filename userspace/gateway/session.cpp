@@ -1,0 +1,249 @@
+#include "gateway/session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "address.h"
+#include "base/text.h"
+#include "gateway/dialer.h"
+#include "gateway/http_exchange.h"
+#include "policy/host_name.h"
+#include "wire/client_hello.h"
+
+namespace cordon {
+namespace {
+
+constexpr auto kIdleTime = 120s;
+constexpr unsigned kForbidden = 403;
+constexpr unsigned kBadGateway = 502;
+constexpr const char* kConnected = "HTTP/1.1 200 Connection established\r\n\r\n";
+
+struct Unreachable {
+  std::string cause;
+};
+
+bool is_web(uint16_t port) { return std::ranges::count(kWebPorts, port) != 0; }
+
+std::string host_of(const Route& route) {
+  return route.name.empty() ? format_address(address_of(route.endpoint)) : route.name;
+}
+
+// When a server closes an idle connection, its client must see that as it would unconfined.
+std::shared_ptr<bool> pass_on_hang_up(const PeerPtr& server, const PeerPtr& client) {
+  auto is_idle = std::make_shared<bool>();
+  server->socket.async_wait(tcp::socket::wait_read, [server, client, idle = std::weak_ptr(is_idle)](
+                                                        const boost::system::error_code& failure) {
+    if (failure || idle.expired()) return;
+    server->close();
+    if (client->unread.empty()) client->close();
+  });
+  return is_idle;
+}
+
+}  // namespace
+
+Session::Session(Gatekeeper& gatekeeper, NameService& names, PeerPtr peer, const cordon_endpoint& client,
+                 Target target)
+    : gatekeeper_(gatekeeper),
+      names_(names),
+      peer_(std::move(peer)),
+      client_(client),
+      target_(std::move(target)) {}
+
+// Closing also ends the side tasks that still hold them.
+Session::~Session() {
+  peer_->close();
+  drop_server();
+}
+
+void Session::drop_server() {
+  if (server_) std::exchange(server_, nullptr)->close();
+}
+
+Task<> Session::run() {
+  std::string farewell;
+  try {
+    if (gatekeeper_.is_proxy(target_.endpoint)) {
+      co_await serve_proxy_client();
+    } else if (target_.endpoint.port == CORDON_DNS_PORT) {
+      co_await names_.serve(peer_, client_);
+    } else {
+      co_await serve_target();
+    }
+    drop_server();
+    if (language_ == Language::kHttp && !peer_->has_ended) co_await peer_->say_goodbye(farewell);
+    co_return;
+  } catch (const Refused& refused) {
+    const unsigned status = refused.refusal.ruling.reason == CORDON_PROXY_FAILED ? kBadGateway : kForbidden;
+    farewell = language_ == Language::kTls ? std::string(kTlsDenied)
+                                           : own_response(status, gatekeeper_.explain(refused));
+  } catch (const Unreachable& failure) {
+    farewell =
+        language_ == Language::kTls ? std::string(kTlsFailed) : own_response(kBadGateway, failure.cause);
+  } catch (const std::exception&) {
+    language_ = Language::kUnknown;
+  }
+  drop_server();
+  if (language_ == Language::kUnknown) {
+    peer_->abort();
+  } else {
+    co_await peer_->say_goodbye(farewell);
+  }
+}
+
+void Session::refuse(Progress progress) const {
+  const Ruling ruling{progress == Progress::kTooLarge ? CORDON_OVER_LIMIT : CORDON_BAD_REQUEST};
+  gatekeeper_.refuse(client_, {CORDON_OP_CONNECT, ruling, target_});
+}
+
+Task<> Session::connect(Route route, bool for_plain_http) {
+  drop_server();
+  const uint16_t port = route.endpoint.port;
+  try {
+    if (route.by_proxy) {
+      const auto& proxies = gatekeeper_.rules().proxies();
+      const NetworkRules::Upstream& upstream = for_plain_http ? proxies.back() : proxies.front();
+      server_ = co_await dial(upstream.addresses, upstream.proxy.port);
+      if (!for_plain_http || upstream.proxy.speaks_socks)
+        co_await ask_proxy(*server_, upstream.proxy, host_of(route), port);
+      co_return;
+    }
+    // An allowed name is no pass to another's address, where a stranger may have claimed that name.
+    if (!route.name.empty() &&
+        std::ranges::count(gatekeeper_.addresses_of(route.name), address_of(route.endpoint)) == 0) {
+      co_await names_.look_up(client_, route.name);
+    }
+    server_ = co_await dial(gatekeeper_.usable_addresses(client_, route), port);
+  } catch (const std::exception& error) {
+    if (route.by_proxy) {
+      gatekeeper_.refuse(client_, {CORDON_OP_CONNECT, {CORDON_PROXY_FAILED}, {route.endpoint, route.name}},
+                         fmt::format("About the proxy: {}", error.what()));
+    }
+    throw Unreachable{fmt::format("Cordon's gateway allows {}:{}, and cannot reach it: {}\n", host_of(route),
+                                  port, printable(error.what()))};
+  }
+}
+
+Task<> Session::serve_unread(std::string name) {
+  Route route = gatekeeper_.route(client_, target_, std::move(name));
+  co_await connect(std::move(route));
+  language_ = Language::kUnknown;
+  co_await tunnel(peer_, server_);
+}
+
+Task<> Session::serve_target() {
+  // Only a proxy makes other ports come here.
+  if (!is_web(target_.endpoint.port)) {
+    co_await serve_unread(target_.name);
+    co_return;
+  }
+  if (peer_->unread.empty()) {
+    const Deadline deadline(peer_->socket, kPatience);
+    const bool has_spoken = co_await peer_->fill();
+    if (!has_spoken) co_return;
+  }
+  if (peer_->unread[0] == kTlsHandshake) {
+    co_await serve_tls();
+    co_return;
+  }
+  std::shared_ptr<HttpRequest> request = co_await next_request(true);
+  if (request) {
+    co_await serve_http(std::move(request), false);
+  } else if (!peer_->unread.empty()) {
+    co_await serve_unread(std::string());
+  }
+}
+
+Task<> Session::serve_tls() {
+  language_ = Language::kTls;
+  std::string name;
+  {
+    const Deadline deadline(peer_->socket, kPatience);
+    HelloReader hello;
+    while (hello.read(peer_->unread) == Progress::kMore) {
+      const bool has_more = co_await peer_->fill();
+      if (!has_more) co_return;
+    }
+    if (hello.read(peer_->unread) != Progress::kDone) refuse(hello.read(peer_->unread));
+    name = normal_name(hello.server_name()).value_or("");
+  }
+  co_await serve_unread(std::move(name));
+}
+
+Task<std::shared_ptr<HttpRequest>> Session::next_request(bool may_be_other) {
+  language_ = Language::kHttp;
+  if (peer_->unread.empty()) {
+    const Deadline deadline(peer_->socket, kIdleTime);
+    std::shared_ptr<bool> is_idle;
+    if (server_) is_idle = pass_on_hang_up(server_, peer_);
+    const bool has_more = co_await peer_->fill();
+    if (server_ && server_->socket.is_open()) server_->socket.cancel();
+    if (!has_more) co_return nullptr;
+  }
+  const Deadline deadline(peer_->socket, kPatience);
+  auto request = std::make_shared<HttpRequest>();
+  const Progress progress = co_await read_head(*peer_, *request);
+  if (progress == Progress::kDone) co_return request;
+  const bool looks_like_http = peer_->unread.find(" HTTP/1.") != std::string::npos;
+  if (progress == Progress::kTooLarge ||
+      (progress == Progress::kMalformed && (!may_be_other || looks_like_http))) {
+    refuse(progress);
+  }
+  co_return nullptr;
+}
+
+Target Session::target_of(const Authority& authority) {
+  const uint16_t port = authority.port.value_or(kWebPorts[0]);
+  if (!authority.name.empty()) return gatekeeper_.target_named(authority.name, port);
+  if (!authority.address) refuse(Progress::kMalformed);
+  Address address = *authority.address;
+  cordon_resolve_unspecified(address.data());
+  return {endpoint_at(address, port)};
+}
+
+Task<> Session::serve_http(std::shared_ptr<HttpRequest> request, bool is_for_proxy) {
+  std::string reached;
+  while (request) {
+    if (request->is_connect()) refuse(Progress::kMalformed);
+    const Authority& authority = request->authority();
+    if (is_for_proxy) target_ = target_of(authority);
+    const Route route = gatekeeper_.route(client_, target_, authority.name, authority.port);
+    const std::string origin = fmt::format("http://{}:{}", host_of(route), route.endpoint.port);
+    const bool is_plain = !request->wants_websocket();
+    // A request with a body gets a connection of its own, so that no server can mistake where it ends.
+    if (!server_ || !server_->socket.is_open() || origin != reached || request->has_body() || !is_plain) {
+      co_await connect(route, is_plain);
+    }
+    reached = is_plain ? origin : "";
+    const Proxy* proxy = route.by_proxy && is_plain ? &gatekeeper_.rules().proxies().back().proxy : nullptr;
+    std::string head = proxy != nullptr && !proxy->speaks_socks ? request->head(origin, basic_login(*proxy))
+                                                                : request->head();
+    const Afterwards afterwards = co_await exchange(peer_, server_, request, std::move(head));
+    if (afterwards == Afterwards::kBothEnded) co_return;
+    if (afterwards == Afterwards::kClientOpen) drop_server();
+    request = co_await next_request(false);
+  }
+}
+
+// A program with a proxy in its own settings gets what it would have got by connecting to the host.
+Task<> Session::serve_proxy_client() {
+  std::shared_ptr<HttpRequest> request = co_await next_request(false);
+  if (!request || !request->is_connect()) {
+    co_await serve_http(std::move(request), true);
+    co_return;
+  }
+  target_ = target_of(request->authority());
+  Route route = gatekeeper_.route(client_, target_, target_.name);
+  const bool is_checked_inside = is_web(target_.endpoint.port);
+  if (!is_checked_inside) co_await connect(std::move(route));
+  co_await peer_->write(kConnected);
+  language_ = Language::kUnknown;
+  if (is_checked_inside) {
+    co_await serve_target();
+  } else {
+    co_await tunnel(peer_, server_);
+  }
+}
+
+}  // namespace cordon

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "gateway/name_service.h"
+#include "wire/http_message.h"
+
+namespace cordon {
+
+// One connection that the kernel has sent to the gateway.
+class Session {
+ public:
+  Session(Gatekeeper& gatekeeper, NameService& names, PeerPtr peer, const cordon_endpoint& client,
+          Target target);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  Task<> run();
+
+ private:
+  enum class Language { kUnknown, kHttp, kTls };
+
+  Task<> serve_target();
+  Task<> serve_proxy_client();
+  Task<> serve_tls();
+  Task<> serve_http(std::shared_ptr<HttpRequest> request, bool is_for_proxy);
+  Task<> serve_unread(std::string name);
+
+  // Nothing if the client has gone, or if `may_be_other` and these bytes are not HTTP.
+  Task<std::shared_ptr<HttpRequest>> next_request(bool may_be_other);
+  Target target_of(const Authority& authority);
+  // With `for_plain_http`, an HTTP proxy is asked for no tunnel.
+  Task<> connect(Route route, bool for_plain_http = false);
+  void drop_server();
+  [[noreturn]] void refuse(Progress progress) const;
+
+  Gatekeeper& gatekeeper_;
+  NameService& names_;
+  PeerPtr peer_;
+  cordon_endpoint client_;
+  Target target_;
+  PeerPtr server_;
+  Language language_ = Language::kUnknown;
+};
+
+}  // namespace cordon

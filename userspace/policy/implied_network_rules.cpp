@@ -1,0 +1,60 @@
+#include "policy/implied_network_rules.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/paths.h"
+#include "policy/glob.h"
+#include "policy/host_name.h"
+#include "policy/network_rules.h"
+
+namespace cordon {
+namespace {
+
+std::string dns_port_of(const std::string& server) {
+  return fmt::format("[{}]:{}", server.substr(0, server.find('%')), +CORDON_DNS_PORT);
+}
+
+// "*" leaves loopback out, where systemd-resolved listens. An open network that resolves no name is no use.
+void allow_name_servers(std::vector<Rule>& added, const Rule& rule, const Context& context) {
+  for (const std::string& server : context.resolver.servers) {
+    for (const char* protocol : {"udp://", "tcp://"})
+      added.emplace_back(rule).pattern = protocol + dns_port_of(server);
+  }
+}
+
+// A program that is given "db" asks for "db.corp.example".
+void add_searched_names(std::vector<Rule>& added, const Rule& rule, const Context& context) {
+  const std::string name = parse_destination(rule).name;
+  if (name.empty() || name.find_first_of(".*") != std::string::npos) return;
+  const size_t start = rule.pattern.find("://") == std::string::npos ? 0 : rule.pattern.find("://") + 3;
+  const size_t end = std::min(rule.pattern.find(':', start), rule.pattern.size());
+  for (const std::string& domain : context.resolver.search_domains) {
+    if (const auto full = normal_name(fmt::format("{}.{}", name, domain))) {
+      added.emplace_back(rule).pattern.replace(start, end - start, *full);
+    }
+  }
+}
+
+}  // namespace
+
+void add_implied_network_rules(Policy& policy, const Context& context) {
+  std::vector<Rule> added;
+  for (const Rule& rule : policy.rules) {
+    if (rule.kind == RuleKind::kNetAllow && rule.pattern == "*") allow_name_servers(added, rule, context);
+    if (is_network_rule(rule.kind)) add_searched_names(added, rule, context);
+  }
+  if (NetworkRules(policy).needs_gateway()) {
+    for (const std::string& server : context.resolver.servers) {
+      added.push_back({RuleKind::kNameServer, server, kResolvConf, 0, dns_port_of(server)});
+    }
+    for (const char* file : {kResolvConf, kHostsFile}) {
+      added.push_back({RuleKind::kGatewayRead, file, kBuiltIn, 0, escape_glob(resolve_links(file).back())});
+    }
+    std::ranges::move(implied_proxy_rules(policy, context.variables), std::back_inserter(added));
+  }
+  std::ranges::move(added, std::back_inserter(policy.rules));
+}
+
+}  // namespace cordon

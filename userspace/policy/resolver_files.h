@@ -1,0 +1,23 @@
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "policy/addresses.h"
+
+namespace cordon {
+
+inline constexpr const char* kResolvConf = "/etc/resolv.conf";
+inline constexpr const char* kHostsFile = "/etc/hosts";
+
+struct ResolverSettings {
+  std::vector<std::string> servers;  // valid addresses, perhaps with a %zone
+  std::vector<std::string> search_domains;
+};
+
+// Both skip what the C library would skip.
+ResolverSettings read_resolver_settings(std::istream&& file);
+std::vector<std::pair<std::string, Address>> read_hosts(std::istream&& file);
+
+}  // namespace cordon
