@@ -31,7 +31,7 @@ TEST_F(Running, RunsNothingWhenCordonFails) {
   must(R"(printf '[files]\nwrte = ["."]' >bad.toml)");
   for (const std::string flags :
        {"-p bad.toml", "--no-such-flag", "--name 'a b'", "--keep-fd 8", "--events /no/such/file",
-        "--net example.com", R"(--deny *a????????????????????????????b)"}) {
+        "--net example.com/path", R"(--deny *a????????????????????????????b)"}) {
     const Result result = sh("cordon run " + flags + " touch ran");
     EXPECT_EQ(result.status, 125) << flags << result;
     EXPECT_NE(sh("test -e ran").status, 0) << flags;

@@ -70,6 +70,7 @@ class Gatekeeper {
   Hooks hooks_;
   WatchedFile resolv_conf_;
   WatchedFile hosts_file_;
+  std::string machine_name_;
   ResolverSettings resolver_;
   std::map<std::string, std::vector<Address>> hosts_;
   AddressBook book_;

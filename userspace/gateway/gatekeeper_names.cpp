@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/asio/ip/host_name.hpp>
 #include <sstream>
 
 #include "gateway/gatekeeper.h"
@@ -14,7 +15,8 @@ Gatekeeper::Gatekeeper(Policy policy, bool audit, int root)
       rules_(policy_),
       audit_(audit),
       resolv_conf_(root, kResolvConf),
-      hosts_file_(root, kHostsFile) {
+      hosts_file_(root, kHostsFile),
+      machine_name_(normal_name(boost::asio::ip::host_name()).value_or("")) {
   follow_files();
 }
 
@@ -60,9 +62,9 @@ std::string Gatekeeper::judged_name(const std::string& name) const {
   return rules_.on_question(name).reason == CORDON_NO_GRANT ? book_.name_behind(name).value_or(name) : name;
 }
 
-// A resolver tries a name under each search domain, and programs look addresses up to show them.
+// A resolver tries a name under each search domain, and programs look up addresses and their own machine.
 bool Gatekeeper::is_routine_question(const std::string& name) const {
-  if (name.ends_with(".in-addr.arpa") || name.ends_with(".ip6.arpa")) return true;
+  if (name == machine_name_ || name.ends_with(".in-addr.arpa") || name.ends_with(".ip6.arpa")) return true;
   const auto is_allowed = [this](const std::string& other) { return rules_.on_question(other).allows(); };
   return std::ranges::any_of(resolver_.search_domains, [&](const std::string& domain) {
     if (!name.ends_with("." + domain)) return false;
