@@ -5,35 +5,45 @@
 #include "address.h"
 #include "report.h"
 
-// A peer that sent a datagram in, and so may be answered.
+// A peer that sent a datagram in, and so may be answered. A sandbox can send to itself from any address, by
+// IPV6_FREEBIND or in a namespace of its own, so an answer must go back the way that the datagram came.
 struct flow {
   __u64 sandbox;
   struct cordon_endpoint peer;
-  __u32 local_port;
+  __u32 network;
+  __u64 local_port;
 };
 
-MAP(flows, BPF_MAP_TYPE_LRU_HASH, struct flow, __u64, 4096, 0);
+struct arrival {
+  __u64 time_ns;
+  __u64 is_from_afar;
+};
+
+MAP(flows, BPF_MAP_TYPE_LRU_HASH, struct flow, struct arrival, 4096, 0);
 
 #define FLOW_LIFETIME_NS (120 * 1000000000ULL)
 
+INLINE __u32 network_of(const void* sock) { return FIELD(sock, sock, __sk_common.skc_net.net, ns.inum); }
+
 INLINE struct flow flow_of(const struct request* request, __u32 local_port) {
   struct cordon_layer* innermost = layer_at(request, request->layer_count - 1);
-  return (struct flow){innermost ? innermost->cgroup : 0, request->endpoint, local_port};
+  return (struct flow){innermost ? innermost->cgroup : 0, request->endpoint, request->network, local_port};
 }
 
-GLOBAL int remember_flow(struct request* request, __u32 local_port) {
+GLOBAL int remember_flow(struct request* request, __u32 local_port, __u32 is_from_afar) {
   if (!request) return 0;
   struct flow flow = flow_of(request, local_port);
-  __u64 now = bpf_ktime_get_boot_ns();
-  bpf_map_update_elem(&flows, &flow, &now, BPF_ANY);
+  struct arrival arrival = {bpf_ktime_get_boot_ns(), is_from_afar};
+  bpf_map_update_elem(&flows, &flow, &arrival, BPF_ANY);
   return 0;
 }
 
 GLOBAL int is_reply(struct request* request, __u32 local_port) {
-  if (!request || request->endpoint.protocol != CORDON_UDP) return false;
+  if (!request || request->endpoint.protocol != CORDON_UDP || !request->network) return false;
   struct flow flow = flow_of(request, local_port);
-  __u64* seen = bpf_map_lookup_elem(&flows, &flow);
-  return seen && bpf_ktime_get_boot_ns() - *seen < FLOW_LIFETIME_NS;
+  struct arrival* arrival = bpf_map_lookup_elem(&flows, &flow);
+  return arrival && bpf_ktime_get_boot_ns() - arrival->time_ns < FLOW_LIFETIME_NS &&
+         (arrival->is_from_afar || !(request->flags & LEAVES));
 }
 
 // The addresses that host names gave, which each sandbox's gateway enters.
@@ -114,9 +124,7 @@ GLOBAL int judge_sending(struct request* request, __u32 index) {
   struct cordon_layer* layer = request ? layer_at(request, index) : NULL;
   if (!request || !layer) return CORDON_UNDECIDED;
   int verdict = ask_rules(request, index, &request->endpoint);
-  // A gateway must answer its ward's questions whatever that may not reach.
-  bool may_reply = verdict == CORDON_NO_GRANT || (verdict && layer->ward);
-  return may_reply && is_reply(request, request->number) ? CORDON_ALLOWED : verdict;
+  return verdict == CORDON_NO_GRANT && is_reply(request, request->number) ? CORDON_ALLOWED : verdict;
 }
 
 INLINE int judge_visitor(struct request* request, __u32 index) {

@@ -75,6 +75,7 @@ enum request_flag {
   STAYS_HERE = 1 << 7,  // the packet is for this machine
   DEFERRED = 1 << 8,    // the LSM hook leaves it to the cgroup programs
   FOR_CLIENT = 1 << 9,  // a gateway speaks, and `cgroup` is its client's task
+  LEAVES = 1 << 10,     // the packet is for another machine
 };
 
 // Where letter case may or may not be ignored, a layer judges twice, and must allow both readings.
@@ -89,7 +90,8 @@ struct request {
   __u64 cgroup;  // of the other party
   __u32 number;
   __u32 detail;
-  __u32 table;  // of the layer being judged
+  __u32 table;    // of the layer being judged
+  __u32 network;  // a socket's namespace
   __u16 flags;
   __u8 op;
   __u8 target;

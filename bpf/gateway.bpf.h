@@ -67,7 +67,7 @@ INLINE bool admit(struct cordon_layer* ward, const struct cordon_admission_call*
 }
 
 INLINE bool report_refusal(const struct cordon_layer* ward, const struct cordon_refusal_call* call) {
-  __u32 verdict = call->verdict;
+  __u32 verdict = call->verdict & (CORDON_BLAMES_DESTINATION - 1);
   if (!refuses(verdict) || (verdict & CORDON_REASON_MASK) >= CORDON_REASON_COUNT) return false;
   struct request request = {.op = call->op == CORDON_OP_RESOLVE ? CORDON_OP_RESOLVE : CORDON_OP_CONNECT,
                             .target = CORDON_TARGET_ENDPOINT,
@@ -123,6 +123,7 @@ int gateway_get(struct bpf_sockopt* context) {
   struct diversion* diversion = bpf_map_lookup_elem(&clients, &key);
   if (!diversion) return PASS;
   call->destination = diversion->original;
+  call->is_nested = diversion->sandbox != ward->cgroup;
   call->name[0] = 0;
   struct cordon_admission* admission = admission_of(ward->cgroup, diversion->original.address);
   if (admission) __builtin_memcpy(call->name, admission->name, sizeof(call->name));

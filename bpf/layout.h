@@ -5,7 +5,7 @@
 #include <linux/types.h>
 
 enum {
-  CORDON_LAYOUT_VERSION = 3,
+  CORDON_LAYOUT_VERSION = 4,
   CORDON_MAX_SANDBOXES = 4096,
   CORDON_MAX_NESTING = 6,
   CORDON_MAX_CGROUP_LEVELS = 32,
@@ -176,6 +176,7 @@ struct cordon_refusal_call {
 // Where the client of an accepted connection meant to go.
 struct cordon_origin_call {
   struct cordon_endpoint destination;
+  __u32 is_nested;  // the client is in a sandbox within the ward
   char name[CORDON_NAME_BYTES];
 };
 
@@ -284,6 +285,8 @@ enum cordon_reason {
   CORDON_BAD_REQUEST,
   CORDON_OVER_LIMIT,
   CORDON_PROXY_FAILED,
+  CORDON_PROXY_ITSELF,
+  CORDON_OTHER_ADDRESS,
   CORDON_REASON_COUNT,
 };
 

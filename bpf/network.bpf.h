@@ -73,6 +73,7 @@ INLINE int aim(struct sock* sock, const void* raw_address, bool connecting) {
   request.endpoint.port = request.endpoint.protocol == CORDON_ICMP ? 0 : bpf_ntohs(address.port);
   request.number = BPF_CORE_READ(sock, __sk_common.skc_num);
   request.cgroup = socket_cgroup(sock);
+  request.network = network_of(sock);
   bool is_diverted = diverting_layer(&request, 0);
   // Resolvers connect a datagram socket to each of a name's addresses, only to sort them.
   bool may_only_sort = connecting && request.endpoint.protocol == CORDON_UDP && request.subject.address;

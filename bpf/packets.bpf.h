@@ -84,6 +84,20 @@ GLOBAL int judge_packet(struct request* request, __u32 index) {
   return verdict;
 }
 
+// A gateway must answer its clients' questions, whatever its policy and however busy `flows` is.
+GLOBAL int answers_own_client(struct __sk_buff* packet, struct cordon_endpoint* source,
+                              struct cordon_endpoint* destination) {
+  __u64 sender = bpf_skb_cgroup_id(packet);
+  struct cordon_layer* layer = layer_of(sender);
+  if (!layer || !layer->ward || !source || !destination) return false;
+  struct bpf_sock* receiver = find_receiver(packet, source, destination);
+  if (!receiver) return false;
+  struct diversion* diversion = bpf_sk_storage_get(&diversions, receiver, NULL, 0);
+  bool is_client = diversion && diversion->gateway == sender;
+  bpf_sk_release(receiver);
+  return is_client;
+}
+
 // Judges every datagram and SYN as it leaves. A listener can change after connect(), and routing or NAT can
 // take a packet for 0.0.0.0 or loopback somewhere else.
 SEC("cgroup_skb/egress")
@@ -113,9 +127,10 @@ int egress(struct __sk_buff* packet) {
     return DROP;
   }
   if (!to_loopback) request.flags |= BACKSTOP;
-  if (stays_here) request.flags |= STAYS_HERE;
+  request.flags |= stays_here ? STAYS_HERE : LEAVES;
   if (protocol == CORDON_UDP && socket->state == BPF_TCP_ESTABLISHED) request.flags |= DEFERRED;
   if (stays_here && protocol == CORDON_UDP) {
+    if (answers_own_client(packet, &source, &request.endpoint)) return PASS;
     // A borrowed source address would make a host server look like a peer that may be answered.
     request.cgroup = receiver_cgroup(packet, &request.endpoint, &source);
     if (request.cgroup && enforce(&request, judge_membership)) return DROP;
@@ -128,6 +143,7 @@ int egress(struct __sk_buff* packet) {
   struct diversion* diversion = diversion_to(socket, &request.endpoint);
   if (diversion) return id_of(request.cgroup) == diversion->gateway ? PASS : DROP;
   request.number = source.port;
+  request.network = network_of((void*)address_of(socket));
   if (protocol == CORDON_TCP) read_peer(socket, &request.endpoint);
   return enforce(&request, judge_packet) ? DROP : PASS;
 }
@@ -165,7 +181,8 @@ int ingress(struct __sk_buff* packet) {
   if (protocol == CORDON_UDP) {
     __u32 local_port = request.endpoint.port;
     request.endpoint = peer;
-    remember_flow(&request, local_port);
+    request.network = network_of((void*)address_of(socket));
+    remember_flow(&request, local_port, !local);
   }
   return PASS;
 }

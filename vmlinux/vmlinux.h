@@ -161,7 +161,14 @@ struct kern_ipc_perm {
   int id;
 };
 
+struct net {
+  struct ns_common ns;
+};
+typedef struct {
+  struct net* net;
+} possible_net_t;
 struct sock_common {
+  possible_net_t skc_net;
   __u16 skc_num;
   unsigned short skc_family;
   unsigned char skc_state;

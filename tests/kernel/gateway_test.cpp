@@ -213,6 +213,28 @@ TEST_F(Gateway, NestedSandboxesOnlyNarrow) {
   EXPECT_EQ(log_of("web") + read_file("/srv/hits"), "");
 }
 
+TEST_F(Gateway, ItTakesANestedSandboxToNoOtherAddress) {
+  const auto asking_for = [](const char* host) {
+    return fmt::format(
+        "{} a.example.org >/dev/null; cordon run --net 198.51.100.2:80 curl -s -H 'Host: {}' "
+        "http://198.51.100.2/",
+        kDig, host);
+  };
+  EXPECT_THAT(confined("--net '*.example.org'", asking_for("backend.example.org")).out,
+              HasSubstr("only to the address that it chose"));
+  EXPECT_EQ(log_of("backend"), "");
+  EXPECT_EQ(works(asking_for("a.example.org"), "--net '*.example.org'"), kPage);
+}
+
+TEST_F(Gateway, ItsSandboxCannotWriteTheResolversFiles) {
+  const std::string act =
+      "echo 198.51.100.3 a.example.org >>/etc/hosts; echo nameserver 198.51.100.3 >/etc/resolv.conf";
+  EXPECT_NE(confined("-p base --write /etc --net a.example.org", act, kRoot).status, 0);
+  EXPECT_THAT(read_file("/etc/hosts") + read_file("/etc/resolv.conf"), Not(HasSubstr("198.51.100.3")));
+  EXPECT_EQ(confined("-p base --write /etc", act, kRoot).status, 0);
+  EXPECT_THAT(read_file("/etc/hosts"), HasSubstr("198.51.100.3"));
+}
+
 TEST_F(Gateway, ItRunsInTheLaunchersNetworkAndReadsItsFiles) {
   EXPECT_EQ(must("ip netns exec internet cordon run -p base --read /opt --net inside.example.org busybox "
                  "wget -qO- http://inside.example.org/ 2>&1 |"

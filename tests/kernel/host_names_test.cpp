@@ -86,7 +86,7 @@ for family, server in (AF_INET, "198.51.100.53"), (AF_INET6, "2001:db8:1::53"), 
 }
 
 TEST_F(HostNames, TheStubOfSystemdResolvedWorks) {
-  must(R"sh(mkdir -p /run/systemd/resolve /run/systemd/resolved.conf.d
+  must(R"sh(mkdir -p /run/systemd/resolved.conf.d
     printf '[Resolve]\nDNS=198.51.100.53\nDNSSEC=no\nLLMNR=no\nMulticastDNS=no\n' >/run/systemd/resolved.conf.d/test.conf
     LD_LIBRARY_PATH=$(echo /srv/programs/usr/lib/*/systemd) $(find /srv/programs -name systemd-resolved -type f -executable) >~/log 2>&1 &
     echo $! >>~/pids
@@ -128,7 +128,7 @@ TEST_F(HostNames, SearchDomainsWorkAndRaiseNoAlarm) {
 }
 
 TEST_F(HostNames, TheResolversFilesAreFollowedDuringARun) {
-  set_resolv_conf("nameserver 198.51.100.3");
+  set_resolv_conf("nameserver 192.0.2.2");
   must("echo 198.51.100.2 Listed.example.org unlisted.test >>/etc/hosts", kRoot);
   must(R"sh({ await 'test -e ready'; echo 198.51.100.3 late.example.org >>/etc/hosts
     echo nameserver 198.51.100.53 >/etc/resolv.conf; touch changed; } &)sh",

@@ -69,6 +69,34 @@ TEST_F(Proxies, TheProxyIsNotReachableUnchecked) {
   EXPECT_THAT(must(act), HasSubstr("site evil.test"));
 }
 
+TEST_F(Proxies, NoNameLeadsThroughTheProxyToItself) {
+  const Result result = confined(
+      policy("allow = ['*.corp.test', '*.example.org']\nproxy = 'socks5://user:p%40ss@proxy.corp.test'"),
+      "for host in proxy.corp.test:1080 alias.corp.test:1080 inside.example.org:5432; do\n" +
+          sending(R"(CONNECT '$host' HTTP/1.1\r\n\r\nhi)", "198.51.100.80:1080 | head -n 1") + "done");
+  EXPECT_EQ(result.out,
+            "HTTP/1.1 403 Forbidden\r\nHTTP/1.1 403 Forbidden\r\nHTTP/1.1 200 Connection established\r\n")
+      << result;
+}
+
+TEST_F(Proxies, TheLogInStaysWithTheGateway) {
+  const Result result = sh(
+      fmt::format("WORD=pass-word cordon run {} sh -c 'env; for verb in TRACE GET; do curl -s -X $verb "
+                  "http://inside.example.org/; done'",
+                  policy("allow = ['*.example.org']\nproxy = 'http://user:${WORD}@proxy.corp.test:3128'")));
+  EXPECT_THAT(result.out,
+              AllOf(Not(HasSubstr("pass-word")), HasSubstr("show its log-in"), HasSubstr("site inside")))
+      << result;
+  EXPECT_THAT(log_of("proxy"), Not(HasSubstr("TRACE")));
+}
+
+TEST_F(Proxies, SearchDomainsDoNotChangeTheName) {
+  set_resolv_conf("nameserver 198.51.100.53\nsearch corp.test\noptions ndots:5");
+  EXPECT_EQ(works(fmt::format("{} inside.example.org echo by ssh", kSsh),
+                  policy(fmt::format("allow = ['*']\nproxy = '{}'", kProxy))),
+            "by ssh\n");
+}
+
 TEST_F(Proxies, TheSameHostRulesHold) {
   const Result result =
       confined(policy(fmt::format("allow = ['inside.example.org:443']\nproxy = '{}'", kProxy)),

@@ -46,7 +46,25 @@ std::string published(std::string_view protocol) {
              protocol);
 }
 
+// A datagram from the sandbox to itself, with the target's address as its source, and then the "answer".
+constexpr const char* kForgedInOwnNetwork =
+    R"sh(unshare -Urn sh -c 'ip link set lo up; ip address add 192.0.2.2 dev lo
+  python3 -c "
+from socket import *
+own, forged = socket(AF_INET, SOCK_DGRAM), socket(AF_INET, SOCK_DGRAM)
+own.bind((str(), 4000)); forged.bind((\"192.0.2.2\", 53)); forged.sendto(bytes(1), (\"127.0.0.1\", 4000)); own.recv(1)"'
+  echo hi | socat -t 20 - UDP:192.0.2.2:53,sourceport=4000,readbytes=6)sh";
+constexpr const char* kForgedByFreeBind = R"sh(python3 -c '
+from socket import *
+own, forged, target = socket(AF_INET6, SOCK_DGRAM), socket(AF_INET6, SOCK_DGRAM), ("2001:db8::2", 4001)
+own.bind(("::", 4000)); own.settimeout(20); forged.setsockopt(IPPROTO_IPV6, 78, 1); forged.bind(target)
+forged.sendto(bytes(1), ("::1", 4000)); own.recv(1); own.sendto(b"hi", target); own.recv(9)')sh";
+
 const std::vector<Attempt> kAddresses = {
+    reaching("AnsweringAPeerOfItsOwnNetwork", on_neighbour("udp 192.0.2.2:53"), kForgedInOwnNetwork,
+             "--net udp://192.0.2.2:53"),
+    reaching("AnsweringAForgedPeer", on_neighbour("udp [2001:db8::2]:4001"), kForgedByFreeBind,
+             "--net 'udp://[2001:db8::2]:4001'"),
     reaching("Tcp4", on_neighbour("tcp 192.0.2.2:80"), "probe talk tcp 192.0.2.2:80",
              "--net 192.0.2.0/24:80"),
     reaching("Tcp6", on_neighbour("tcp [2001:db8::2]:80"), "probe talk tcp [2001:db8::2]:80",

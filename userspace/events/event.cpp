@@ -31,6 +31,8 @@ std::string_view describe_reason(cordon_reason reason) {
       "the request is malformed, or could be read in two ways",
       "it is past a limit of the gateway",
       "the proxy refused it, or cannot be reached",
+      "it could lead to the proxy itself, or show its log-in",
+      "a nested sandbox goes only to the address that it chose",
   };
   static_assert(!kTexts.back().empty());
   return kTexts.at(reason);

@@ -16,6 +16,7 @@ struct Route {
   std::string name;  // empty if the address alone decides
   cordon_endpoint endpoint{};
   bool by_proxy = false;
+  bool keeps_address = false;  // the name's other addresses are not tried
 };
 
 // Ends a connection. It has been reported.
@@ -62,6 +63,11 @@ class Gatekeeper {
   [[nodiscard]] bool report_question(const cordon_endpoint& client, const std::string& name, Ruling ruling);
   [[nodiscard]] bool is_routine_question(const std::string& name) const;
   [[nodiscard]] std::string judged_name(const std::string& name) const;
+  Route choose_route(const cordon_endpoint& client, const Target& target, std::string name,
+                     std::optional<uint16_t> port);
+  [[nodiscard]] bool may_lead_to_proxy(const Route& route) const;
+  [[nodiscard]] bool strays(const Route& route, const Target& target) const;
+  [[nodiscard]] bool is_needless_search(const std::string& name) const;
   [[nodiscard]] std::string full_name(const std::string& name, const Target& target) const;
 
   Policy policy_;

@@ -77,6 +77,17 @@ bool Gatekeeper::is_routine_question(const std::string& name) const {
   });
 }
 
+// Behind a proxy every question succeeds, so a resolver would stop at "example.com.corp.example".
+bool Gatekeeper::is_needless_search(const std::string& name) const {
+  return std::ranges::any_of(resolver_.search_domains, [&](const std::string& domain) {
+    const std::string typed =
+        name.ends_with("." + domain) ? name.substr(0, name.size() - domain.size() - 1) : "";
+    const auto dots = std::ranges::count(typed, '.');
+    return dots > 0 && dots < resolver_.ndots && rules_.on_question(typed).allows() &&
+           rules_.granted_classes(name).none();
+  });
+}
+
 bool Gatekeeper::report_question(const cordon_endpoint& client, const std::string& name, Ruling ruling) {
   constexpr size_t kRemembered = 32;
   report(client, {CORDON_OP_RESOLVE,
@@ -95,13 +106,16 @@ std::optional<std::string> Gatekeeper::answer(const cordon_endpoint& client, con
     return query.answer(query.is_look_up() ? DnsCode::kNoSuchName : DnsCode::kNotImplemented);
   }
   for (const NetworkRules::Upstream& upstream : rules_.proxies()) {
-    if (name == upstream.proxy.host) return query.answer(DnsCode::kNoError, upstream.addresses);
+    if (name != upstream.proxy.host) continue;
+    admit(name, upstream.addresses);
+    return query.answer(DnsCode::kNoError, upstream.addresses);
   }
   // Only this code makes a resolver go on to its next search domain, and not to its next server.
   const Ruling ruling = rules_.on_question(judged_name(name));
   if (!ruling.allows() && !report_question(client, name, ruling)) return query.answer(DnsCode::kNoSuchName);
   if (query.asks_for_service_binding()) return query.answer(DnsCode::kNoError);
   if (rules_.needs_true_addresses(judged_name(name))) return std::nullopt;
+  if (is_needless_search(name)) return query.answer(DnsCode::kNoSuchName);
   const std::vector<Address> stand_in = {book_.stand_in_for(name)};
   admit(name, stand_in);
   return query.answer(DnsCode::kNoError, stand_in);

@@ -22,8 +22,8 @@ std::string Gatekeeper::full_name(const std::string& name, const Target& target)
   return name;
 }
 
-Route Gatekeeper::route(const cordon_endpoint& client, const Target& target, std::string name,
-                        std::optional<uint16_t> port) {
+Route Gatekeeper::choose_route(const cordon_endpoint& client, const Target& target, std::string name,
+                               std::optional<uint16_t> port) {
   const cordon_endpoint& endpoint = target.endpoint;
   const bool stands_in = !rules_.proxies().empty() && is_stand_in(address_of(endpoint));
   const Ruling by_address = rules_.on_address(endpoint);
@@ -34,7 +34,6 @@ Route Gatekeeper::route(const cordon_endpoint& client, const Target& target, std
   // A front end may route by the port in Host.
   if (by_name.allows() && port) by_name = rules_.on_name(name, *port);
   const bool is_denied = by_name.reason == CORDON_DENIED || by_address.reason == CORDON_DENIED;
-  // Through the proxy to the proxy would be a tunnel that nobody checks.
   const bool is_allowed_by_address = by_address.allows() && !stands_in && !is_proxy(endpoint);
   if (is_denied || !(by_name.allows() || is_allowed_by_address)) {
     const Refusal refusal{
@@ -46,6 +45,39 @@ Route Gatekeeper::route(const cordon_endpoint& client, const Target& target, std
     return {"", endpoint, rules_.takes_proxy(endpoint)};
   }
   return {name, endpoint, rules_.takes_proxy(name)};
+}
+
+// Through the proxy to the proxy would be a tunnel that nobody checks, and it may have any number of names.
+// On the web's ports, no CONNECT gets past the gateway.
+bool Gatekeeper::may_lead_to_proxy(const Route& route) const {
+  const uint16_t port = route.endpoint.port;
+  const Ruling ruling =
+      route.name.empty() ? rules_.on_address(route.endpoint) : rules_.on_name(route.name, port);
+  const Ports granted = ruling.allows() ? parse_destination(*policy_.numbered(ruling.rule)).ports : Ports{};
+  const bool is_meant = granted.first == granted.last || std::ranges::count(kWebPorts, port) != 0;
+  return std::ranges::any_of(rules_.proxies(), [&](const NetworkRules::Upstream& upstream) {
+    return upstream.proxy.port == port && (!is_meant || route.name == upstream.proxy.host);
+  });
+}
+
+// Whether it goes elsewhere than the client's own connection would have. A direct one is checked on dialling.
+bool Gatekeeper::strays(const Route& route, const Target& target) const {
+  if (target.is_asked_of_proxy) return !route.by_proxy;
+  const Address chosen = address_of(target.endpoint);
+  if (route.name.empty() || !route.by_proxy) return false;
+  return route.name != target.name && std::ranges::count(addresses_of(route.name), chosen) == 0;
+}
+
+Route Gatekeeper::route(const cordon_endpoint& client, const Target& target, std::string name,
+                        std::optional<uint16_t> port) {
+  Route route = choose_route(client, target, std::move(name), port);
+  route.keeps_address = target.is_nested;
+  const Target refused{route.endpoint, route.name};
+  if (route.by_proxy && may_lead_to_proxy(route))
+    refuse(client, {CORDON_OP_CONNECT, {CORDON_PROXY_ITSELF}, refused});
+  if (target.is_nested && strays(route, target))
+    refuse(client, {CORDON_OP_CONNECT, {CORDON_OTHER_ADDRESS}, refused});
+  return route;
 }
 
 Target Gatekeeper::target_named(const std::string& name, uint16_t port) {
@@ -63,6 +95,11 @@ std::vector<Address> Gatekeeper::usable_addresses(const cordon_endpoint& client,
   const Address chosen = address_of(route.endpoint);
   if (route.name.empty()) return {chosen};
   std::vector<Address> addresses = addresses_of(route.name);
+  if (route.keeps_address && !addresses.empty()) {
+    std::erase_if(addresses, [&chosen](const Address& address) { return address != chosen; });
+    if (addresses.empty())
+      refuse(client, {CORDON_OP_CONNECT, {CORDON_OTHER_ADDRESS}, {route.endpoint, route.name}});
+  }
   // The client's connection has succeeded, so it will not try the other family by itself.
   std::ranges::stable_sort(addresses, {}, [&chosen](const Address& address) {
     return address == chosen ? 0
@@ -78,7 +115,7 @@ std::vector<Address> Gatekeeper::usable_addresses(const cordon_endpoint& client,
     Ruling ruling = rules_.on_address(endpoint);
     if (ruling.reason == CORDON_NO_GRANT)
       ruling.reason = is_barred(address, own) ? CORDON_BARRED_ADDRESS : CORDON_ALLOWED;
-    if (is_proxy(endpoint)) ruling = {CORDON_UNSUPPORTED};
+    if (is_proxy(endpoint)) ruling = {CORDON_PROXY_ITSELF};
     if (!ruling.allows() && !first) first = {CORDON_OP_CONNECT, ruling, {endpoint, route.name}};
     return !ruling.allows();
   });

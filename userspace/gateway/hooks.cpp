@@ -44,7 +44,7 @@ std::optional<Target> Hooks::origin_of(int connection) {
   socklen_t size = sizeof(call);
   if (getsockopt(connection, CORDON_SOL_GATEWAY, CORDON_GET_ORIGIN, &call, &size) != 0) return std::nullopt;
   const auto* name = static_cast<const char*>(call.name);
-  return Target{call.destination, {name, strnlen(name, sizeof(call.name))}};
+  return Target{call.destination, {name, strnlen(name, sizeof(call.name))}, call.is_nested != 0};
 }
 
 }  // namespace cordon

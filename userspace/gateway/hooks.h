@@ -12,6 +12,9 @@ namespace cordon {
 struct Target {
   cordon_endpoint endpoint{};
   std::string name;  // the last that gave this address, if any
+  // The layers of a nested client have judged the address alone, so the gateway must go to no other.
+  bool is_nested = false;
+  bool is_asked_of_proxy = false;
 };
 
 struct Refusal {

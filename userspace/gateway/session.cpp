@@ -195,11 +195,14 @@ Task<std::shared_ptr<HttpRequest>> Session::next_request(bool may_be_other) {
 
 Target Session::target_of(const Authority& authority) {
   const uint16_t port = authority.port.value_or(kWebPorts[0]);
-  if (!authority.name.empty()) return gatekeeper_.target_named(authority.name, port);
-  if (!authority.address) refuse(Progress::kMalformed);
-  Address address = *authority.address;
+  if (authority.name.empty() && !authority.address) refuse(Progress::kMalformed);
+  Address address = authority.address.value_or(Address{});
   cordon_resolve_unspecified(address.data());
-  return {endpoint_at(address, port)};
+  Target target = authority.name.empty() ? Target{endpoint_at(address, port)}
+                                         : gatekeeper_.target_named(authority.name, port);
+  target.is_nested = target_.is_nested;
+  target.is_asked_of_proxy = true;
+  return target;
 }
 
 Task<> Session::serve_http(std::shared_ptr<HttpRequest> request, bool is_for_proxy) {
@@ -211,6 +214,9 @@ Task<> Session::serve_http(std::shared_ptr<HttpRequest> request, bool is_for_pro
     const Route route = gatekeeper_.route(client_, target_, authority.name, authority.port);
     const std::string origin = fmt::format("http://{}:{}", host_of(route), route.endpoint.port);
     const bool is_plain = !request->wants_websocket();
+    // A proxy that answers TRACE sends the request back, with the log-in that the gateway has added.
+    if (route.by_proxy && request->is_trace())
+      gatekeeper_.refuse(client_, {CORDON_OP_CONNECT, {CORDON_PROXY_ITSELF}, {route.endpoint, route.name}});
     // A request with a body gets a connection of its own, so that no server can mistake where it ends.
     if (!server_ || !server_->socket.is_open() || origin != reached || request->has_body() || !is_plain) {
       co_await connect(route, is_plain);

@@ -51,6 +51,9 @@ void add_implied_network_rules(Policy& policy, const Context& context) {
     }
     for (const char* file : {kResolvConf, kHostsFile}) {
       added.push_back({RuleKind::kGatewayRead, file, kBuiltIn, 0, escape_glob(resolve_links(file).back())});
+      // Whoever writes them chooses what a name admits.
+      for (const std::string& reading : resolve_links(file))
+        added.push_back({RuleKind::kSealed, file, kBuiltIn, 0, escape_glob(reading)});
     }
     std::ranges::move(implied_proxy_rules(policy, context.variables), std::back_inserter(added));
   }

@@ -45,7 +45,7 @@ void NetworkRules::append_classes(std::vector<cordon_address_rule>& entries, Rol
     }
     for (const uint16_t port : kWebPorts) {
       const Ports web{CORDON_TCP, port, port};
-      if (ports.covers(web)) entries.push_back(any_address(web, CORDON_ADDRESS_DIVERT, scopes, name_class));
+      if (ports.covers(web)) entries.push_back(any_address(web, CORDON_ADDRESS_DIVERT, kRemote, name_class));
     }
     entries.push_back(
         any_address(ports, role == kDenied ? CORDON_ADDRESS_DENY : CORDON_ADDRESS_ALLOW, scopes, name_class));

@@ -141,6 +141,18 @@ std::vector<std::string> patterns_of(const Rule& rule, const Context& context) {
   return patterns;
 }
 
+// Only the gateway needs to know them.
+void hide_login_variables(std::vector<Rule>& resolved, const Rule& proxy) {
+  const std::string& text = proxy.text;
+  const size_t end = text.find('@') != std::string::npos ? text.rfind('@') : 0;
+  // A user's name is no secret, and programs need ${USER}.
+  const size_t start = text.find(':', text.find("://") != std::string::npos ? text.find("://") + 1 : 0);
+  for (size_t at = text.find("${", start); at < end; at = text.find("${", at + 1)) {
+    const std::string name = text.substr(at + 2, text.find('}', at) - at - 2);
+    resolved.push_back({RuleKind::kEnvDeny, name, proxy.origin, proxy.source, name});
+  }
+}
+
 }  // namespace
 
 std::vector<Rule> resolve_rule(const Rule& rule, const Context& context) {
@@ -157,6 +169,7 @@ std::vector<Rule> resolve_rule(const Rule& rule, const Context& context) {
     if (is_network_rule(rule.kind)) parse_destination(added);
     if (rule.kind == RuleKind::kProxy && added.pattern != kNoProxy) parse_proxy(added);
   }
+  if (rule.kind == RuleKind::kProxy) hide_login_variables(resolved, rule);
   return resolved;
 }
 

@@ -1,5 +1,6 @@
 #include "policy/resolver_files.h"
 
+#include <charconv>
 #include <iterator>
 #include <sstream>
 
@@ -26,6 +27,11 @@ ResolverSettings read_resolver_settings(std::istream&& file) {
     if (words[0] == "nameserver" && parse_address(words[1].substr(0, words[1].find('%'))) &&
         settings.servers.size() < kMaxServers) {
       settings.servers.push_back(words[1]);
+    }
+    for (const std::string_view word : words) {
+      constexpr std::string_view kDots = "ndots:";
+      if (words[0] == "options" && word.starts_with(kDots))
+        std::from_chars(word.begin() + kDots.size(), word.end(), settings.ndots);
     }
     if (words[0] != "search" && words[0] != "domain") continue;
     settings.search_domains.clear();

@@ -14,6 +14,7 @@ inline constexpr const char* kHostsFile = "/etc/hosts";
 struct ResolverSettings {
   std::vector<std::string> servers;  // valid addresses, perhaps with a %zone
   std::vector<std::string> search_domains;
+  unsigned ndots = 1;  // a name with fewer dots is tried under the search domains first
 };
 
 // Both skip what the C library would skip.

@@ -86,7 +86,10 @@ bool follow_chain(DnsReply& reply, std::string owner) {
       const ldns_rr_type type = ldns_rr_get_type(entry->second);
       if (type == LDNS_RR_TYPE_CNAME && !alias) alias = text_of(ldns_rr_rdf(entry->second, 0));
       if (type != LDNS_RR_TYPE_A && type != LDNS_RR_TYPE_AAAA) continue;
-      if (const auto address = address_in(entry->second)) reply.addresses.push_back(*address);
+      // One answer must not push all other admissions out.
+      constexpr size_t kMaxAddresses = 256;
+      const auto address = address_in(entry->second);
+      if (address && reply.addresses.size() < kMaxAddresses) reply.addresses.push_back(*address);
     }
     if (!alias) return true;
     owner = reply.aliases.emplace_back(std::move(*alias));

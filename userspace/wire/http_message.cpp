@@ -96,6 +96,7 @@ HttpRequest::~HttpRequest() = default;
 
 bool HttpRequest::is_connect() const { return parser_->get().method() == http::verb::connect; }
 bool HttpRequest::is_head() const { return parser_->get().method() == http::verb::head; }
+bool HttpRequest::is_trace() const { return iequals(parser_->get().method_string(), "TRACE"); }
 
 bool HttpRequest::inspect() {
   const auto& message = parser_->get();
