@@ -23,9 +23,9 @@ TEST_F(Daemon, TheVerifierKeepsEveryProgramWhole) {
   EXPECT_GT(lines.size(), 40U);
   for (const std::string& line : lines) {
     // A handful of instructions means that the verifier took the judging for dead code.
-    if (!line.ends_with(" sb_delete")) {
-      EXPECT_GT(std::stoi(line), 300) << line;
-    }
+    const bool judges =
+        !testing::Value(line, testing::ContainsRegex(" (sb_delete|gateway_get|getpeername.|recvmsg.)$"));
+    EXPECT_GT(std::stoi(line), judges ? 300 : 30) << line;
   }
 }
 

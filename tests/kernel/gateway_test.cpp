@@ -108,11 +108,15 @@ TEST_F(Gateway, NobodyElseCanUseIt) {
 
 TEST_F(Gateway, IfItDiesNamesFailClosedAndItIsRestarted) {
   start("--net '*.example.org' --net localhost");
+  // A closed connection would keep the gateway's port taken for a minute.
+  const std::string buckets =
+      must("sysctl -n net.ipv4.tcp_max_tw_buckets; sysctl -qw net.ipv4.tcp_max_tw_buckets=0", kRoot);
   EXPECT_EQ(inside(kVisit), kPage);
   // With cordond stopped nothing restarts it, and another program takes its port.
   must(R"sh(port=$(ss -Hltnp4 | awk '/cordon-gateway/ {print $4}'); kill -STOP $(cat /run/cordon/lock)
     kill -KILL $(pgrep -x cordon-gateway); await "! ss -Hltn | grep -q $port"; await "probe serve tcp $port >>~/pids")sh",
        kRoot);
+  must("sysctl -qw net.ipv4.tcp_max_tw_buckets=" + buckets, kRoot);
   const std::string by_address = "curl -s -H 'Host: evil.test' http://198.51.100.2/ || echo refused";
   EXPECT_EQ(inside(by_address + "; busybox nslookup backend.example.org >/dev/null 2>&1 || echo refused"),
             "refused\nrefused\n");
