@@ -23,6 +23,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fstack-protec
 add_compile_definitions(_GLIBCXX_ASSERTIONS CORDON_VERSION="${PROJECT_VERSION}")
 add_link_options(LINKER:--as-needed,-z,relro,-z,now)
 
+include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)

@@ -59,9 +59,13 @@ INLINE struct cordon_admission* admission_of(__u64 sandbox, const __be32* addres
   return bpf_map_lookup_elem(&admissions, &key);
 }
 
-INLINE bool is_in_class(__u64 admission, __u32 name_class) {
+INLINE bool is_in_class(__u64 admission, __u32 name_class, __u32 revision) {
+  __u64 classes = admission + (revision & 1) * sizeof(struct cordon_classes);
   __u64 word = 0;
-  bpf_probe_read_kernel(&word, sizeof(word), (void*)(admission + name_class / 64 * sizeof(word)));
+  bpf_probe_read_kernel(&word, sizeof(word),
+                        (void*)(classes + __builtin_offsetof(struct cordon_classes, revision)));
+  if (word != revision) return false;
+  bpf_probe_read_kernel(&word, sizeof(word), (void*)(classes + name_class / 64 * sizeof(word)));
   return word >> name_class % 64 & 1;
 }
 
@@ -79,7 +83,8 @@ static long match_rule(__u32 position, struct rule_search** context) {
   struct rule_search* search = *context;
   __u32* segment = segment_of(search->table);
   if (!segment) return 1;
-  struct cordon_span rules = ((struct cordon_table*)table_at(segment, search->table, 0))->addresses;
+  struct cordon_table* header = table_at(segment, search->table, 0);
+  struct cordon_span rules = header->addresses;
   if (position >= rules.count) return 1;
   struct cordon_address_rule* rule =
       table_at(segment, search->table, rules.offset + position * WORDS(cordon_address_rule));
@@ -87,8 +92,8 @@ static long match_rule(__u32 position, struct rule_search** context) {
   if (!cordon_rule_matches(rule, &search->endpoint, search->scope)) return 0;
   bool denies = rule->action == CORDON_ADDRESS_DENY;
   // The gateway admits none of this machine's addresses, but the machine may have gained one since.
-  if (rule->name_class &&
-      (!is_in_class(search->admission, rule->name_class) || (search->stays_here && !denies))) {
+  if (rule->name_class && (!is_in_class(search->admission, rule->name_class, header->revision) ||
+                           (search->stays_here && !denies))) {
     return 0;
   }
   search->verdict = rule->action == CORDON_ADDRESS_DIVERT ? CORDON_UNCHECKED : CORDON_ALLOWED;

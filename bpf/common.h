@@ -146,6 +146,10 @@ INLINE bool refuses(__u32 verdict) { return (verdict & CORDON_REASON_MASK) > COR
 // Of two verdicts, the one that holds when auditing, else the one that refuses, else the one to report.
 INLINE int graver(int first, int second) {
   if ((second & CORDON_REASON_MASK) >= CORDON_FIRST_FIXED_REASON) return second;
+  // Learning lets all else through, and not a denial.
+  bool is_lighter = (first & CORDON_REASON_MASK) != CORDON_DENIED &&
+                    (first & CORDON_REASON_MASK) < CORDON_FIRST_FIXED_REASON;
+  if (is_lighter && (second & CORDON_REASON_MASK) == CORDON_DENIED) return second;
   return refuses(first) || !second ? first : second;
 }
 

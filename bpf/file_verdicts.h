@@ -28,7 +28,8 @@ INLINE bool is_protected(const struct cordon_state* state, __u32 mode) {
 }
 
 INLINE __u32 protected_verdict(const struct cordon_state* state, bool own) {
-  return verdict_of(own ? CORDON_OWN_PROTECTED : CORDON_PROTECTED_NAME, state->write_rule);
+  bool is_excepted = own && !(state->access & CORDON_PROTECTS_OWN);
+  return verdict_of(is_excepted ? CORDON_OWN_PROTECTED : CORDON_PROTECTED_NAME, state->write_rule);
 }
 
 GLOBAL int may_read(__u32 index, struct cordon_state* state, struct object* object) {
@@ -207,7 +208,8 @@ GLOBAL int may_arrive(struct request* request, __u32 index, struct move* move) {
   if (!S_ISDIR(mode)) return verdict;
   int answer = folder_move(request->table, from->move_class, to->move_class);
   if (answer == CORDON_MOVE_FREELY) return verdict;
-  if (answer != CORDON_MOVE_INTO_OWN || !is_in_own_folder(place, index)) return CORDON_WIDENS;
+  if (answer != CORDON_MOVE_INTO_OWN || to->access & CORDON_PROTECTS_OWN || !is_in_own_folder(place, index))
+    return CORDON_WIDENS;
   // Only a folder that is itself protected, or is named like `.git`, is worth a line in the summary.
   return to->access & CORDON_GUARDS_LINK ? (int)protected_verdict(to, true) : verdict;
 }

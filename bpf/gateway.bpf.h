@@ -46,12 +46,21 @@ INLINE void forget_oldest(struct cordon_layer* ward) {
   ward->admissions--;
 }
 
+// Hooks read the revision first, so it is written last.
+INLINE void add_classes(struct cordon_classes* known, const struct cordon_classes* added) {
+  __u64 revision = added->revision;
+  if (!revision) return;
+  __u64 kept = known->revision == revision ? ~0ULL : 0;
+  for (int word = 0; word < CORDON_NAME_CLASSES / 64; word++)
+    known->bits[word] = (known->bits[word] & kept) | added->bits[word];
+  __sync_lock_test_and_set(&known->revision, revision);
+}
+
 INLINE bool admit(struct cordon_layer* ward, const struct cordon_admission_call* call) {
   struct cordon_admission_key key = admission_key(ward->cgroup, call->address);
   struct cordon_admission* known = bpf_map_lookup_elem(&admissions, &key);
   if (known) {
-    for (int word = 0; word < CORDON_NAME_CLASSES / 64; word++)
-      known->classes[word] |= call->admission.classes[word];
+    for (int bank = 0; bank < 2; bank++) add_classes(&known->classes[bank], &call->admission.classes[bank]);
     __builtin_memcpy(known->name, call->admission.name, sizeof(known->name));
     return true;
   }
@@ -74,6 +83,7 @@ INLINE bool report_refusal(const struct cordon_layer* ward, const struct cordon_
                             .flags = FOR_CLIENT,
                             .detail = call->is_routine ? CORDON_NAME_IS_ROUTINE : 0};
   request.endpoint = call->target;
+  request.table = ward->table;
   request.subject.address = address_of(call) + __builtin_offsetof(struct cordon_refusal_call, about);
   add_layer_of(&request, ward->cgroup, 0);
   struct client_key key = {.gateway = ward->gateway, .client = call->client};

@@ -5,7 +5,7 @@
 #include <linux/types.h>
 
 enum {
-  CORDON_LAYOUT_VERSION = 4,
+  CORDON_LAYOUT_VERSION = 5,
   CORDON_MAX_SANDBOXES = 4096,
   CORDON_MAX_NESTING = 6,
   CORDON_MAX_CGROUP_LEVELS = 32,
@@ -44,6 +44,7 @@ struct cordon_table {
   struct cordon_span moves;  // a count x count matrix of enum cordon_move, one word each
   struct cordon_span addresses;
   struct cordon_span inherited;
+  __u32 revision;  // of the policy; odd and even ones take turns
 };
 
 enum cordon_access {
@@ -62,6 +63,7 @@ enum cordon_access {
   CORDON_GUARDS_FILE = 1 << 12,   // and so would a plain file, as `.git` does
   CORDON_PLACED = 1 << 13,        // some mount of the user's shows this path
   CORDON_DISPOSABLE = 1 << 14,    // removed after a run, whatever it holds
+  CORDON_PROTECTS_OWN = 1 << 15,  // ownership is no exception to protection
 };
 
 // What one path may do, and where each name in it leads. The arrays are indexed by "folder ignores case".
@@ -149,10 +151,16 @@ struct cordon_admission_key {
   __be32 address[4];
 };
 
+// A class means something only under one revision of the policy. 0 is none.
+struct cordon_classes {
+  __u64 bits[CORDON_NAME_CLASSES / 64];
+  __u64 revision;
+};
+
 struct cordon_admission {
-  __u64 classes[CORDON_NAME_CLASSES / 64];
-  char name[CORDON_NAME_BYTES];  // the last that gave this address
-  __be32 next[4];                // the sandbox's next newer admission
+  struct cordon_classes classes[2];  // by the revision's last bit, so that the next is ready before its table
+  char name[CORDON_NAME_BYTES];      // the last that gave this address
+  __be32 next[4];                    // the sandbox's next newer admission
 };
 
 // A gateway calls the hooks by these socket options, so it needs neither bpf() nor a running cordond.
@@ -182,14 +190,16 @@ struct cordon_origin_call {
 
 // ---- Sandboxes and their marks ----
 
+enum cordon_mode { CORDON_ENFORCING, CORDON_AUDITING, CORDON_LEARNING };
+
 // One sandbox. `table` changes in a single store, so a hook sees the old policy or the new.
 struct cordon_layer {
   __u64 cgroup;
   __u32 table;  // segment << CORDON_SEGMENT_SHIFT | word
   __u32 table_words;
   __u32 owner;  // the tag shared by sandboxes of one user in one folder; its top bit is clear
-  __u32 audit;
-  __u64 job;  // the launcher's process group, in which the command starts
+  __u32 audit;  // enum cordon_mode
+  __u64 job;    // the launcher's process group, in which the command starts
   __u64 happened;
   __u64 lost;
   __u64 bytes_sent;
@@ -198,6 +208,9 @@ struct cordon_layer {
   __u64 bytes_read;
   __u64 lost_reported;
   __u64 sequence;
+  __u64 refused;
+  __u64 limits_reported[4];
+  __u64 last_revision;  // that was tried, since a number must never mean two policies
   // A gateway is a layer of its own, beside the sandbox that is its ward. Each has the other's cgroup.
   __u64 gateway;
   __u64 ward;
@@ -287,11 +300,24 @@ enum cordon_reason {
   CORDON_PROXY_FAILED,
   CORDON_PROXY_ITSELF,
   CORDON_OTHER_ADDRESS,
+  CORDON_LIMIT_REACHED,
   CORDON_REASON_COUNT,
 };
 
-// A verdict is a reason, a rule number above it, and whether a rename's or link's new name is to blame.
-enum { CORDON_REASON_MASK = 0xff, CORDON_RULE_SHIFT = 8, CORDON_BLAMES_DESTINATION = 1 << 24 };
+// Whether a sandbox in this mode only reports a refusal for this reason.
+#define CORDON_RELAXES(mode, reason)                                     \
+  ((mode) != CORDON_ENFORCING && (reason) < CORDON_FIRST_FIXED_REASON && \
+   ((mode) != CORDON_LEARNING || (reason) != CORDON_DENIED))
+
+// A verdict is a reason, a rule number above it, whether a rename's or link's new name is to blame, and the
+// last bits of the revision in which the rule has that number.
+enum {
+  CORDON_REASON_MASK = 0xff,
+  CORDON_RULE_SHIFT = 8,
+  CORDON_BLAMES_DESTINATION = 1 << 24,
+  CORDON_REVISION_SHIFT = 25,
+  CORDON_REVISION_MASK = 7,
+};
 
 enum cordon_decision { CORDON_DECISION_DENY, CORDON_DECISION_AUDIT, CORDON_DECISION_ALLOW };
 
@@ -324,6 +350,6 @@ struct cordon_event {
 };
 
 #ifdef __cplusplus
-static_assert(sizeof(cordon_table) == 52 && sizeof(cordon_state) == 32 && sizeof(cordon_address_rule) == 48);
-static_assert(sizeof(cordon_layer) == 152 && sizeof(cordon_inode_mark) == 32 && sizeof(cordon_event) == 88);
+static_assert(sizeof(cordon_table) == 56 && sizeof(cordon_state) == 32 && sizeof(cordon_address_rule) == 48);
+static_assert(sizeof(cordon_layer) == 200 && sizeof(cordon_inode_mark) == 32 && sizeof(cordon_event) == 88);
 #endif

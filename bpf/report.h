@@ -93,9 +93,12 @@ GLOBAL int draft_process(struct draft* draft, __u64 task) {
 }
 
 INLINE void draft_host_name(struct draft* draft, __u64 admission) {
-  __u64 classes = 0;
-  bpf_probe_read_kernel(&classes, sizeof(classes), (void*)admission);
-  if (classes >> CORDON_CLASS_BARRED & 1) draft->event.detail |= CORDON_NAME_IS_BARRED;
+  for (__u32 bank = 0; bank < 2; bank++) {
+    __u64 classes = 0;
+    bpf_probe_read_kernel(&classes, sizeof(classes),
+                          (void*)(admission + bank * sizeof(struct cordon_classes)));
+    if (classes >> CORDON_CLASS_BARRED & 1) draft->event.detail |= CORDON_NAME_IS_BARRED;
+  }
   const void* name = (void*)(admission + __builtin_offsetof(struct cordon_admission, name));
   draft->text = CORDON_TEXT_TARGET;
   keep_copied(draft, bpf_probe_read_kernel_str(draft->bytes, CORDON_NAME_BYTES, name));
@@ -145,8 +148,8 @@ INLINE bool has_ring_share(const struct cordon_layer* sandbox) {
 
 INLINE enum cordon_decision decision_of(const struct cordon_layer* layer, __u32 verdict) {
   if (!refuses(verdict)) return CORDON_DECISION_ALLOW;
-  bool relaxed = layer->audit && (verdict & CORDON_REASON_MASK) < CORDON_FIRST_FIXED_REASON;
-  return relaxed ? CORDON_DECISION_AUDIT : CORDON_DECISION_DENY;
+  return CORDON_RELAXES(layer->audit, verdict & CORDON_REASON_MASK) ? CORDON_DECISION_AUDIT
+                                                                    : CORDON_DECISION_DENY;
 }
 
 // Tells the sandbox at `recipient` of the verdict of the layer at `judge`. Every call is sent or counted
@@ -190,10 +193,16 @@ GLOBAL int report(struct request* request, __u32 recipient, __u32 judge, __u32 v
 // A tally holds the verdict of the innermost layer that refused, with that layer's index.
 enum { TALLY_SHIFT = 28, TALLY_VERDICT = (1 << TALLY_SHIFT) - 1 };
 
+GLOBAL int revision_of(__u32 table) {
+  __u32* segment = segment_of(table);
+  return segment ? (int)((struct cordon_table*)table_at(segment, table, 0))->revision : 0;
+}
+
 GLOBAL int record(struct request* request, __u32 index, __u32 verdict, __u32 tally) {
   if (!request) return CORDON_UNDECIDED;
   struct cordon_layer* layer = layer_at(request, index);
   if (!layer) return CORDON_UNDECIDED;
+  if (verdict) verdict |= (revision_of(request->table) & CORDON_REVISION_MASK) << CORDON_REVISION_SHIFT;
   enum cordon_decision decision = decision_of(layer, verdict);
   // Nothing was allowed if an outer layer has refused.
   bool denied = decision == CORDON_DECISION_DENY;

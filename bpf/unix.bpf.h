@@ -24,7 +24,11 @@ GLOBAL int judge_peer(struct request* request, __u32 index) {
                                                       : locate_abstract(request);
   struct cordon_state* state = state_at(request, located);
   if (!state) return failure_of(located);
-  return state->access & CORDON_CONNECT ? CORDON_ALLOWED : CORDON_NO_GRANT;
+  if (state->access & CORDON_CONNECT) return CORDON_ALLOWED;
+  // Learning lets a missing grant through, but not to a key agent in a denied folder.
+  struct cordon_layer* layer = layer_at(request, index);
+  bool is_shut = layer && layer->audit == CORDON_LEARNING && state->read_rule;
+  return is_shut ? (int)verdict_of(CORDON_DENIED, state->read_rule) : CORDON_NO_GRANT;
 }
 
 INLINE int reach(struct request* request, const void* peer) {

@@ -20,7 +20,8 @@ cordon_folder(gateway cordon-wire cordon-control cordon-host PkgConfig::libcap P
 # Boost 1.74 does not know that clang has standard coroutines.
 target_compile_definitions(cordon-gateway PRIVATE BOOST_ASIO_HAS_CO_AWAIT BOOST_ASIO_HAS_STD_COROUTINE)
 cordon_folder(client cordon-automaton cordon-control cordon-host PkgConfig::libcap PkgConfig::libseccomp)
-cordon_folder(cli cordon-client)
+cordon_folder(drafting cordon-automaton cordon-events)
+cordon_folder(cli cordon-client cordon-drafting CLI11::CLI11)
 
 add_dependencies(cordon-kernel cordon-skeleton)
 target_include_directories(cordon-kernel SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/bpf)
@@ -34,9 +35,14 @@ foreach(file IN LISTS preset_files)
 endforeach()
 configure_file(policy/presets.cpp.in presets.cpp @ONLY)
 target_sources(cordon-policy PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/presets.cpp)
-target_include_directories(cordon-policy SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
+target_include_directories(cordon-policy SYSTEM PUBLIC ${TOML_INCLUDE_DIR})
 
 add_executable(cordon cli/main.cpp)
-target_link_libraries(cordon PRIVATE cordon-cli CLI11::CLI11)
+target_link_libraries(cordon PRIVATE cordon-cli)
 add_executable(cordond daemon/main.cpp)
 target_link_libraries(cordond PRIVATE cordon-daemon cordon-gateway CLI11::CLI11)
+install(TARGETS cordon cordond)
+
+if(NOT CORDON_FUZZ)
+  add_subdirectory(library)
+endif()

@@ -54,7 +54,7 @@ install_test_libraries() { install_packages libgtest-dev libgmock-dev librapidch
 install_guest_programs() {
     local packages=(git gcc libc6-dev make python3 python3-venv curl bubblewrap tmux gdb iproute2 e2fsprogs
         btrfs-progs dosfstools squashfs-tools attr acl socat util-linux procps sudo nftables cmake bindfs fuse3 diod
-        dnsmasq-base bind9-dnsutils tinyproxy-bin microsocks openssh-client openssl libwrap0)
+        dnsmasq-base bind9-dnsutils tinyproxy-bin microsocks openssh-client openssl libwrap0 systemd)
     # Other vendors' nodejs packages include npm and conflict with the distribution's.
     # One in a home folder does not count, since it is not on the guest's PATH.
     PATH=/usr/local/bin:/usr/bin command -v node >/dev/null || packages+=(nodejs)
@@ -75,4 +75,18 @@ unpack_guest_servers() {
     for deb in "$folder"/*.deb; do dpkg --extract "$deb" "$folder"; done
     rm "$folder"/*.deb
     echo "${packages[*]}" >"$folder/packages"
+}
+
+# The agents' own programs, for the guest to run. They take about 1 GB.
+install_agents() {
+    local folder=$checkout/build/agents
+    ! cmp -s "$checkout/tests/kernel/agents/package.json" "$folder/installed" || return 0
+    say "installing the agents from npm"
+    mkdir -p "$folder"
+    cp "$checkout/tests/kernel/agents/package.json" "$folder"
+    # Only these two need their install scripts, which put the native program in place.
+    (cd "$folder" && npm install --ignore-scripts --no-audit --no-fund && cd node_modules &&
+        node @anthropic-ai/claude-code/install.cjs && (cd pnpm && node install.js)) </dev/null >&2 ||
+        die "could not install the agents"
+    cp "$folder/package.json" "$folder/installed"
 }

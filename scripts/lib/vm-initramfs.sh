@@ -58,5 +58,6 @@ make_initramfs() {
     printf '%s' "$kernel_dir/modules" >"$tree/modules"
     printf '%s' "$HOSTNAME" >"$tree/hostname"
     [[ -z $network ]] || touch "$tree/network"
+    [[ -z $systemd ]] || touch "$tree/systemd"
     (cd "$tree" && find . | bin/busybox cpio -o -H newc -R 0:0 2>/dev/null) >"$run_dir/initramfs"
 }

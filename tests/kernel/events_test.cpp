@@ -20,7 +20,7 @@ TEST_F(Events, CarryEveryField) {
           R"(\{"version":1,"time":"20[0-9-]{8}T[0-9:]{8}\.[0-9]{6}Z","host":"[^"]+","sandbox":"cat-1",)"
           R"("sandbox_id":"[0-9a-f]{16}","seq":1,"decision":"deny","op":"file.read","target":")" +
           home_ +
-          R"(/\.ssh/id","layer":"run","rule":"preset workspace:[0-9]+ files\.deny ~/\.ssh",)"
+          R"(/\.ssh/id","layer":"run","rule":"preset credentials:[0-9]+ files\.deny ~/\.ssh",)"
           R"("pid":[0-9]+,"ppid":[0-9]+,"uid":2001,"exe":"/usr/bin/cat","count":1\})"));
 }
 

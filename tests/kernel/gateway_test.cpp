@@ -18,21 +18,6 @@ constexpr const char* kPage = "site a.example.org\n";
 
 class Gateway : public Internet {
  protected:
-  // A sandbox that runs whatever inside() gives it.
-  void start(const std::string& flags, const User& user = kUser) const {
-    must(fmt::format("cordon run --name held --events ~/events {} sh -c 'touch up; while :; do "
-                     "if mv job taken 2>/dev/null; then sh taken >out 2>&1; mv out done; fi; sleep 0.1; "
-                     "done' 2>/dev/null &"
-                     "await 'test -e up'",
-                     flags),
-         user);
-  }
-  [[nodiscard]] std::string inside(const std::string& script) const {
-    return must("cat >draft <<'END'\n" + script +
-                "\nEND\nmv draft job; await 'test -e done'; cat done; rm done");
-  }
-  void stop() const { must("cordon kill held; await '! pgrep -x cordon'", kRoot); }
-
   void TearDown() override {
     Internet::TearDown();
     EXPECT_EQ(
@@ -44,7 +29,7 @@ class Gateway : public Internet {
 };
 
 TEST_F(Gateway, APolicyWithNoNamesHasNone) {
-  start("--net '*'");
+  hold("--net '*'");
   EXPECT_EQ(inside(kVisit), kPage);
   EXPECT_NE(sh("pgrep -x cordon-gateway").status, 0);
   stop();
@@ -60,7 +45,7 @@ TEST_F(Gateway, ItHasNoPrivilegesAndItsConnectionsAreTheUsers) {
         "Seccomp: 2\n",
         id, 0);
   };
-  start("--net a.example.org");
+  hold("--net a.example.org");
   EXPECT_EQ(must(rights), rights_of(2001));
   EXPECT_THAT(inside(fmt::format("kill {}", must("pgrep -x cordon-gateway"))), HasSubstr("not permitted"));
   EXPECT_EQ(inside(kVisit), kPage);
@@ -71,14 +56,14 @@ TEST_F(Gateway, ItHasNoPrivilegesAndItsConnectionsAreTheUsers) {
   EXPECT_THAT(inside(kVisit), HasSubstr("502"));
   must("nft delete table ip users; rm up ~/events; chmod 777 .", kRoot);
   stop();
-  start("-p open --net a.example.org", kRoot);
+  hold("-p open --net a.example.org", kRoot);
   EXPECT_EQ(must(rights), rights_of(65534));
   stop();
 }
 
 // A shell in its cgroup stands in for a gateway that hostile bytes have taken over.
 TEST_F(Gateway, ItIsConfinedItself) {
-  start("--net a.example.org:22 --read ~/.ssh");
+  hold("--net a.example.org:22 --read ~/.ssh");
   EXPECT_EQ(inside("cat ~/.ssh/id"), "secret\n");
   const Result result = sh(R"sh(cgroup=$(echo /sys/fs/cgroup/cordon-*-gateway)
     exec bash -c "echo \$\$ >$cgroup/cgroup.procs; read -r line </etc/hosts && echo \$line; read -r line <~/.ssh/id && echo \$line
@@ -92,7 +77,7 @@ TEST_F(Gateway, ItIsConfinedItself) {
 }
 
 TEST_F(Gateway, NobodyElseCanUseIt) {
-  start("--net a.example.org --net localhost --net udp://localhost");
+  hold("--net a.example.org --net localhost --net udp://localhost");
   const std::string direct =
       must(R"sh(port() { ss -Hlnp4 $1 | awk '/cordon-gateway/ {sub(/.*:/, "", $4); print $4}'; }
     echo "dig +short +tries=1 +time=1 -p $(port -u) @127.0.0.1 a.example.org | grep -c 198.51"
@@ -107,7 +92,7 @@ TEST_F(Gateway, NobodyElseCanUseIt) {
 }
 
 TEST_F(Gateway, IfItDiesNamesFailClosedAndItIsRestarted) {
-  start("--net '*.example.org' --net localhost");
+  hold("--net '*.example.org' --net localhost");
   // A closed connection would keep the gateway's port taken for a minute.
   const std::string buckets =
       must("sysctl -n net.ipv4.tcp_max_tw_buckets; sysctl -qw net.ipv4.tcp_max_tw_buckets=0", kRoot);
@@ -132,7 +117,7 @@ TEST_F(Gateway, IfItDiesNamesFailClosedAndItIsRestarted) {
 }
 
 TEST_F(Gateway, ItServesWhileCordondIsAwayAndIsAdopted) {
-  start("--net '*.example.org'");
+  hold("--net '*.example.org'");
   const std::string first = must("pgrep -x cordon-gateway");
   must(kKillDaemon, kRoot);
   EXPECT_THAT(inside(std::string(kVisit) + "; busybox wget -qO- http://evil.test/"),
@@ -146,14 +131,14 @@ TEST_F(Gateway, ItServesWhileCordondIsAwayAndIsAdopted) {
 }
 
 TEST_F(Gateway, ItEndsWithItsLauncherEvenWithoutCordond) {
-  start("--net '*.example.org'");
+  hold("--net '*.example.org'");
   EXPECT_EQ(inside(kVisit), kPage);
   must(kKillDaemon, kRoot);
   must("kill -KILL $(pgrep -x cordon -o); await '! pgrep -x cordon-gateway'; cordon doctor", kRoot);
 }
 
 TEST_F(Gateway, ConnectionsPastItsLimitAreRefusedAndOthersAreServed) {
-  start("--net '*.example.org'");
+  hold("--net '*.example.org'");
   EXPECT_EQ(inside(R"sh(ulimit -n 2048; python3 -c '
 import socket, select
 socket.gethostbyname("a.example.org")
@@ -178,7 +163,7 @@ TEST_F(Gateway, TheOldestAdmissionsMakeRoom) {
   must(
       R"sh({ echo 198.51.100.2 a.example.org; seq 4096 | awk '{print "10.9." int($1 / 256) "." $1 % 256, "z" $1 ".example.org"}'; } >>/etc/hosts)sh",
       kRoot);
-  start("--net '*.example.org'");
+  hold("--net '*.example.org'");
   EXPECT_EQ(
       inside(fmt::format(
           "probe talk tcp 198.51.100.2:5432; {} a.example.org >/dev/null; probe talk tcp 198.51.100.2:5432",

@@ -1,5 +1,5 @@
 // Many sandboxes, nested ones, and changes made from outside while they run.
-#include "machine.h"
+#include "daemon_fixture.h"
 
 namespace cordon::test {
 namespace {
@@ -36,6 +36,17 @@ TEST_F(Layering, ANestedRunOnlyNarrows) {
   EXPECT_THAT(events("work/inner"), Contains(testing::Field(&Logged::layer, "outer")));
   EXPECT_EQ(confined("", "cordon run --deny ~/outside cat ~/outside/file; echo and; cat ~/outside/file").out,
             "and\noriginal\n");
+}
+
+TEST_F(Layering, ADescriptionLeavesOutTheValuesOfVariables) {
+  must(R"sh(printf 'extends = ["workspace"]\nenv.set = ["MY_TOKEN=hush"]' >~/p.toml)sh");
+  hold("-p ~/p.toml");
+  Channel channel = connect_to_cordond();
+  channel.send(DescribeRequest{"held"});
+  const std::string description = encode(channel.expect<Description>(kForever));
+  EXPECT_THAT(description, testing::AllOf(HasSubstr("MY_TOKEN="), testing::Not(HasSubstr("hush"))));
+  EXPECT_EQ(inside("echo $MY_TOKEN"), "hush\n");
+  stop();
 }
 
 TEST_F(Layering, NestingHasALimit) {

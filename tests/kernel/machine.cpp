@@ -122,6 +122,22 @@ void Enforcing::SetUp() {
   ASSERT_EQ(doctor.status, 0) << doctor;
 }
 
+void Enforcing::hold(const std::string& flags, const User& user) const {
+  must(fmt::format("rm -f up; cordon run --name held --events ~/events {} sh -c 'touch up; while :; do "
+                   "if mv job taken 2>/dev/null; then sh taken >out 2>&1; mv out done; fi; sleep 0.1; "
+                   "done' 2>/dev/null &"
+                   "await 'test -e up'",
+                   flags),
+       user);
+}
+
+std::string Enforcing::inside(const std::string& script) const {
+  return must("cat >draft <<'END'\n" + script +
+              "\nEND\nmv draft job; await 'test -e done'; cat done; rm done");
+}
+
+void Enforcing::stop() const { must("cordon kill held; await '! pgrep -x cordon'", kRoot); }
+
 // No test may leave a sandbox, its cgroup or its private folder behind.
 void Enforcing::TearDown() {
   Machine::TearDown();

@@ -64,6 +64,12 @@ class Enforcing : public Machine {
  protected:
   void SetUp() override;
   void TearDown() override;
+
+  // A sandbox named `held`, with its events in ~/events, that runs whatever inside() gives it.
+  void hold(const std::string& flags, const User& user = kUser) const;
+  // Gives the script's output and errors.
+  [[nodiscard]] std::string inside(const std::string& script) const;
+  void stop() const;
 };
 
 }  // namespace cordon::test

@@ -64,7 +64,7 @@ TEST_F(Loader, AWrongPolicyGetsFileLineCauseAndMend) {
       {"version\u00a0= 1", "version = 1", "parsing", "no-break"},
       {"version = 1\r[env]", "version = 1\r\n[env]", "parsing", "line ends"},
       {"env = {deny = [], deny = []}", "env = {deny = []}", "redefine", "merge their lists"},
-      {"limits.pids = 4", "version = 1", "cannot be enforced yet", "systemd-run"},
+      {"limits.pids = 0", "version = 1", "not a limit that can be set", "whole number"},
       {"audit.record = ['exec']", "audit.quiet = ['/x']", "cannot be honoured yet", "Remove it"},
       {"extends = ['workspce']", "extends = ['workspace']", "cannot open policy", "preset \"workspace\""},
       {"extends = ['/']", "extends = []", "directory", "Name a file"},

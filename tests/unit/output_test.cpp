@@ -142,7 +142,8 @@ TEST_F(Output, TextLinesTellWhatWhoAndWhy) {
   event.count = 2;
   event.layer = "outer";
   EXPECT_EQ(tail_line(event, false).substr(8),
-            " cat-1 deny  file.read /k x2  /usr/bin/cat[41]  in outer: p.toml:7 files.deny ~/.ssh\n");
+            " cat-1 deny  file.read /k x2  /usr/bin/cat[41]  in outer: p.toml:7 files.deny ~/.ssh  cordon "
+            "allow outer --read /k\n");
 }
 
 TEST_F(Output, EveryFieldOfEveryLineIsInert) {

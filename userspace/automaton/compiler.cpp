@@ -100,18 +100,21 @@ Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bi
   cordon_table header{.abstract_state = offset_of(automaton.abstract_state),
                       .proc_state = offset_of(automaton.proc_state),
                       .private_state = offset_of(automaton.private_state),
-                      .shared_state = offset_of(automaton.shared_state)};
+                      .shared_state = offset_of(automaton.shared_state),
+                      .revision = bindings.revision};
 
   Ids target_offsets;
   for (Ids& targets : automaton.targets) {
     std::ranges::transform(targets, targets.begin(), offset_of);
     target_offsets.push_back(append(words, targets).offset);
   }
+  const bool protects_own = policy.protects_own();
   CellPacker packer;
   std::vector<std::optional<Id>> roots(automaton.matchers.size());
   for (size_t id = 0; id < automaton.states.size(); id++) {
     const Automaton::State& state = automaton.states[id];
     cordon_state record = state.verdict;
+    if (protects_own) record.access |= CORDON_PROTECTS_OWN;
     for (const size_t folds : {0, 1}) {
       std::optional<Id>& root = roots[state.matcher.at(folds)];
       if (!root) root = packer.add(automaton.matchers[state.matcher.at(folds)].bytes);

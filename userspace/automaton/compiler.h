@@ -13,6 +13,7 @@ namespace cordon {
 struct Bindings {
   std::map<uint32_t, uint32_t> serials;  // by device
   std::vector<cordon_inherited> inherited;
+  uint32_t revision = 0;
 };
 
 // Throws if the policy is past a limit.

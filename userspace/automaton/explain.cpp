@@ -100,7 +100,8 @@ Answer Explainer::ask_write(const std::string& path, const cordon_state& state) 
   if ((state.access & (CORDON_WRITE | CORDON_SCRATCH)) == 0) return refusal(path, state, state.write_rule);
   if (is_device(mode) && (state.access & CORDON_WRITE_DEVICE) == 0) return {.reason = CORDON_UNNAMED_DEVICE};
   if ((state.access & CORDON_PROTECTED) != 0 || ((state.access & CORDON_GUARDS_FILE) != 0 && S_ISREG(mode))) {
-    return {false, policy_.numbered(state.write_rule), CORDON_PROTECTED_NAME, true};
+    return {false, policy_.numbered(state.write_rule), CORDON_PROTECTED_NAME,
+            (state.access & CORDON_PROTECTS_OWN) == 0};
   }
   if ((state.access & CORDON_WRITE) != 0) return {true, closest_rule(path, {RuleKind::kWrite})};
   const Rule* scratch = closest_rule(path, {RuleKind::kScratch});

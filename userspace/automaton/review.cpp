@@ -11,16 +11,6 @@
 #include "policy/network_rules.h"
 
 namespace cordon {
-namespace {
-
-std::string_view hazard_of(const Rule& rule) {
-  if (rule.kind == RuleKind::kNetAllow) return address_hazard(rule.pattern);
-  if (rule.kind == RuleKind::kUnixConnect) return socket_hazard(rule.pattern);
-  if (rule.kind == RuleKind::kWrite) return write_hazard(rule.pattern);
-  return rule.kind == RuleKind::kRead ? read_hazard(rule.pattern) : "";
-}
-
-}  // namespace
 
 std::vector<std::string> find_risky_rules(const Policy& policy) {
   // Comparing every pair of 10,000 rules would slow the start.
@@ -33,6 +23,12 @@ std::vector<std::string> find_risky_rules(const Policy& policy) {
   }
   std::vector<std::string> warnings;
   for (const Rule& rule : policy.rules) {
+    if (!rule.unfollowed_link.empty()) {
+      warnings.push_back(
+          fmt::format("{} does not follow the symlink {}, which a sandbox or a repository could have made; "
+                      "give the real path if you mean it",
+                      rule.label(), rule.unfollowed_link));
+    }
     if (!rule.is_written_by_user()) continue;
     if (const std::string_view hazard = hazard_of(rule); !hazard.empty()) {
       warnings.push_back(fmt::format("{} gives away the host: {}", rule.label(), hazard));
@@ -104,13 +100,22 @@ std::vector<std::string> find_weak_network_rules(const Policy& policy) {
   return warnings;
 }
 
+std::vector<std::string> find_doubtful_rules(const Policy& policy) {
+  std::vector<std::string> warnings = find_risky_rules(policy);
+  std::ranges::move(find_idle_rules(policy, Explainer(policy, MountTable::of_this_process())),
+                    std::back_inserter(warnings));
+  std::ranges::move(find_weak_network_rules(policy), std::back_inserter(warnings));
+  return warnings;
+}
+
 void refuse_unfit_workspace(const Policy& policy, const Context& context) {
   const auto grant = std::ranges::find_if(policy.rules, [](const Rule& rule) {
-    return rule.kind == RuleKind::kWrite && rule.text == "." && rule.origin.starts_with("preset workspace:");
+    return rule.kind == RuleKind::kWrite && rule.text == "." && rule.is_from_preset();
   });
   if (grant == policy.rules.end()) return;
-  const auto unfit = [&context](std::string_view cause) {
-    return Error(fmt::format("the workspace preset would make {} writable, {}", context.folder, cause),
+  const auto unfit = [&](std::string_view cause) {
+    return Error(fmt::format("{} would make {} writable, {}",
+                             grant->origin.substr(0, grant->origin.find(':')), context.folder, cause),
                  "Change to a project's folder, or choose another policy with -p.");
   };
   if (context.folder == "/") throw unfit("which is everything");
@@ -122,8 +127,10 @@ void refuse_unfit_workspace(const Policy& policy, const Context& context) {
   for (const Rule& denial : policy.rules) {
     if (denial.kind != RuleKind::kDeny || !is_over_folder(denial)) continue;
     const bool is_lifted = std::ranges::any_of(policy.rules, [&](const Rule& rule) {
-      return is_file_grant(rule.kind) && rule.is_written_by_user() && rule.source >= denial.source &&
-             is_over_folder(rule) && covers(denial.pattern, split_pattern(rule.pattern).literal);
+      // `strict` hides home, and grants the working directory beside that.
+      const bool is_meant = rule.is_written_by_user() || rule.source == denial.source;
+      return is_file_grant(rule.kind) && is_meant && rule.source >= denial.source && is_over_folder(rule) &&
+             covers(denial.pattern, split_pattern(rule.pattern).literal);
     });
     if (!is_lifted) throw unfit("which is denied by " + denial.label());
   }

@@ -17,7 +17,10 @@ std::vector<std::string> find_idle_rules(const Policy& policy, const Explainer& 
 // Rules by host name that hold less than they seem to.
 std::vector<std::string> find_weak_network_rules(const Policy& policy);
 
-// The workspace preset makes the working directory writable, which is wrong for some folders. Throws there.
+// All three kinds. Throws if the policy cannot be compiled.
+std::vector<std::string> find_doubtful_rules(const Policy& policy);
+
+// Some presets make the working directory writable, which is wrong for some folders. Throws there.
 void refuse_unfit_workspace(const Policy& policy, const Context& context);
 
 }  // namespace cordon

@@ -1,5 +1,6 @@
 #include "base/paths.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -64,6 +65,22 @@ std::vector<std::string> resolve_links(const std::string& path) {
   }
   readings.push_back(reached);
   return readings;
+}
+
+std::vector<Link> links_among(const std::vector<std::string>& readings) {
+  std::vector<Link> links;
+  for (size_t index = 0; index + 1 < readings.size(); index++) {
+    // If it has been taken away again, the whole reading stands for it.
+    Link& link = links.emplace_back(Link{"/"});
+    for (const std::string& name : split(readings[index], '/')) {
+      link.path = join_path(link.path, name);
+      struct stat status {};
+      if (lstat(link.path.c_str(), &status) != 0 || !S_ISLNK(status.st_mode)) continue;
+      link.is_roots = status.st_uid == 0;
+      break;
+    }
+  }
+  return links;
 }
 
 std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }

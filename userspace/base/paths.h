@@ -22,6 +22,13 @@ std::optional<std::string_view> path_beneath(std::string_view path, std::string_
 // read on meeting each link.
 std::vector<std::string> resolve_links(const std::string& path);
 
+struct Link {
+  std::string path;
+  bool is_roots = false;
+};
+// The link at which each of resolve_links()'s readings but the last was taken.
+std::vector<Link> links_among(const std::vector<std::string>& readings);
+
 std::string own_program();
 
 }  // namespace cordon

@@ -18,7 +18,9 @@ size_t edit_distance(std::string_view left, std::string_view right) {
   for (const unsigned char letter : left) {
     size_t diagonal = row[0]++;
     for (size_t column = 1; column < row.size(); column++) {
-      const size_t replaced = diagonal + (std::tolower(letter) == right[column - 1] ? 0 : 1);
+      const size_t replaced =
+          diagonal +
+          (std::tolower(letter) == std::tolower(static_cast<unsigned char>(right[column - 1])) ? 0 : 1);
       diagonal = row[column];
       row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
     }

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "automaton/review.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -9,13 +7,11 @@
 
 namespace cordon {
 
-int check_command(const std::string& policy) try {
+int check_command(const Arguments& arguments) try {
+  const std::string& policy = arguments.target;
   become_invoking_user();
   const Policy loaded = load_policy({{policy}, {}}, Context::of_this_process());
-  const Explainer explainer(loaded, MountTable::of_this_process());
-  std::vector<std::string> warnings = find_risky_rules(loaded);
-  std::ranges::move(find_idle_rules(loaded, explainer), std::back_inserter(warnings));
-  std::ranges::move(find_weak_network_rules(loaded), std::back_inserter(warnings));
+  const std::vector<std::string> warnings = find_doubtful_rules(loaded);
   for (const std::string& warning : warnings) fmt::print("warning: {}\n", printable(warning));
   fmt::print("{} is valid{}\n", printable(policy),
              warnings.empty()

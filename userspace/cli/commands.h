@@ -1,21 +1,24 @@
 #pragma once
 
-#include <string>
-
-#include "client/run.h"
-#include "policy/loader.h"
+#include "cli/arguments.h"
 
 namespace cordon {
 
 // One file implements each subcommand. Each gives the exit status.
 
-int run_command(const PolicyChoice& choice, const RunOptions& options, bool dry_run);
-int why_command(const PolicyChoice& choice, const std::string& name, const std::string& question,
-                const std::string& target);
-int check_command(const std::string& policy);
-int doctor_command(bool json, bool fix);
-int tail_command(const std::string& name, bool json);
-int ps_command(bool json);
-int kill_command(const std::string& name);
+int run_command(const Arguments& arguments);
+int why_command(const Arguments& arguments);
+int check_command(const Arguments& arguments);
+int doctor_command(const Arguments& arguments);
+int tail_command(const Arguments& arguments);
+int ps_command(const Arguments& arguments);
+int kill_command(const Arguments& arguments);
+int allow_command(const Arguments& arguments);
+int update_command(const Arguments& arguments);
+int init_command(const Arguments& arguments);
+int learn_command(const Arguments& arguments);
+int srt_command(const Arguments& arguments);
+int import_command(const Arguments& arguments);
+int presets_command(const Arguments& arguments);
 
 }  // namespace cordon

@@ -69,7 +69,7 @@ Finding fix_boot_option(const std::string& option) {
 
 }  // namespace
 
-int doctor_command(bool json, bool fix) {
+int doctor_command(const Arguments& arguments) {
   std::vector<Finding> findings = inspect_host();
   const auto all_ok = [&findings] { return std::ranges::all_of(findings, &Finding::ok); };
   const bool is_fit = all_ok();
@@ -78,9 +78,9 @@ int doctor_command(bool json, bool fix) {
   if (all_ok()) findings.push_back(prove_refusal());
   const bool enforcing = all_ok();
   const std::optional<std::string> option = missing_boot_option();
-  if (fix && option) findings.push_back(fix_boot_option(*option));
+  if (arguments.fix && option) findings.push_back(fix_boot_option(*option));
 
-  if (json) {
+  if (arguments.json) {
     nlohmann::ordered_json report = {{"enforcing", enforcing}, {"needs_root", needs_root}};
     if (option) report["boot_option"] = *option;
     for (const Finding& finding : findings) {

@@ -3,10 +3,10 @@
 
 namespace cordon {
 
-int kill_command(const std::string& name) {
+int kill_command(const Arguments& arguments) {
   start_daemon_if_root();
   Channel channel = connect_to_daemon();
-  ask<Done>(channel, KillRequest{name});
+  ask<Done>(channel, KillRequest{arguments.name});
   return 0;
 }
 

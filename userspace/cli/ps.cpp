@@ -16,12 +16,19 @@ std::string user_name(uid_t uid) {
   return account != nullptr ? printable(account->pw_name) : std::to_string(uid);
 }
 
-std::string age(int64_t started_us) {
-  const int64_t seconds = std::max<int64_t>(0, (now_us() - started_us) / 1'000'000);
+std::string clock_time(int64_t microseconds) {
+  const int64_t seconds = std::max<int64_t>(0, microseconds / 1'000'000);
   return fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
-const char* mode(const SandboxInfo& info) { return info.audit ? "audit" : "enforce"; }
+std::string size(uint64_t bytes) {
+  const double megabytes = static_cast<double>(bytes) / (1 << 20);
+  return megabytes < 1000 ? fmt::format("{:.0f}M", megabytes) : fmt::format("{:.1f}G", megabytes / 1024);
+}
+
+const char* mode(const SandboxInfo& info) {
+  return info.learns ? "learn" : (info.audit ? "audit" : "enforce");
+}
 
 void print_json(const std::vector<SandboxInfo>& sandboxes) {
   nlohmann::ordered_json list = nlohmann::ordered_json::array();
@@ -33,6 +40,10 @@ void print_json(const std::vector<SandboxInfo>& sandboxes) {
                     {"started", format_time(info.started_us)},
                     {"mode", mode(info)},
                     {"events", info.events},
+                    {"refused", info.refused},
+                    {"memory_bytes", info.usage.memory_bytes},
+                    {"tasks", info.usage.tasks},
+                    {"cpu_us", info.usage.cpu_us},
                     {"folder", info.folder},
                     {"cgroup", info.cgroup},
                     {"command", info.command}});
@@ -41,22 +52,26 @@ void print_json(const std::vector<SandboxInfo>& sandboxes) {
 }
 
 void print_table(const std::vector<SandboxInfo>& sandboxes) {
-  constexpr const char* kRow = "{:{}}  {:16}  {:8}  {:>7}  {:>8}  {:7}  {:>6}  {}\n";
+  constexpr const char* kRow =
+      "{:{}}  {:16}  {:8}  {:>7}  {:>8}  {:7}  {:>6}  {:>7}  {:>6}  {:>5}  {:>8}  {}\n";
   size_t width = 4;
   for (const SandboxInfo& info : sandboxes) width = std::max(width, info.name.size());
-  fmt::print(kRow, "NAME", width, "ID", "USER", "PID", "AGE", "MODE", "EVENTS", "COMMAND");
+  fmt::print(kRow, "NAME", width, "ID", "USER", "PID", "AGE", "MODE", "EVENTS", "REFUSED", "MEMORY", "TASKS",
+             "CPU", "COMMAND");
   for (const SandboxInfo& info : sandboxes) {
-    fmt::print(kRow, info.name, width, info.id, user_name(info.uid), info.pid, age(info.started_us),
-               mode(info), info.events, shell_words(info.command));
+    fmt::print(kRow, info.name, width, info.id, user_name(info.uid), info.pid,
+               clock_time(now_us() - info.started_us), mode(info), info.events, info.refused,
+               size(info.usage.memory_bytes), info.usage.tasks,
+               clock_time(static_cast<int64_t>(info.usage.cpu_us)), shell_words(info.command));
   }
 }
 
 }  // namespace
 
-int ps_command(bool json) {
+int ps_command(const Arguments& arguments) {
   start_daemon_if_root();
   Channel channel = connect_to_daemon();
-  (json ? print_json : print_table)(ask<SandboxList>(channel, ListRequest{}).sandboxes);
+  (arguments.json ? print_json : print_table)(ask<SandboxList>(channel, ListRequest{}).sandboxes);
   return 0;
 }
 

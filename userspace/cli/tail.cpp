@@ -8,7 +8,9 @@
 
 namespace cordon {
 
-int tail_command(const std::string& name, bool json) {
+int tail_command(const Arguments& arguments) {
+  const std::string& name = arguments.name;
+  const bool json = arguments.json;
   start_daemon_if_root();
   Channel channel = connect_to_daemon();
   ask<Done>(channel, TailRequest{name});

@@ -50,15 +50,15 @@ std::string_view ownership_note(const Answer& answer) {
 
 }  // namespace
 
-int why_command(const PolicyChoice& choice, const std::string& name, const std::string& question,
-                const std::string& target) {
+int why_command(const Arguments& arguments) {
+  const std::string& question = arguments.question;
   static const std::map<std::string, Question> questions = {{"read", Question::kRead},
                                                             {"write", Question::kWrite},
                                                             {"exec", Question::kExec},
                                                             {"connect", Question::kConnect},
                                                             {"unix", Question::kUnix}};
-  std::vector<Description::Layer> layers = layers_to_ask(choice, name);
-  const std::string resolved = resolve_target(questions.at(question), target);
+  std::vector<Description::Layer> layers = layers_to_ask(arguments.choice, arguments.name);
+  const std::string resolved = resolve_target(questions.at(question), arguments.target);
   std::string reasons;
   bool allowed = true;
   for (Description::Layer& layer : layers) {

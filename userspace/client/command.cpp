@@ -1,25 +1,22 @@
 #include "client/command.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "base/paths.h"
 #include "base/process.h"
+#include "base/spawn.h"
 #include "client/detours.h"
 #include "policy/environment.h"
 #include "policy/glob.h"
 
 namespace cordon {
-namespace {
-
-constexpr int kExitCannotRun = 126;
-constexpr int kExitNotFound = 127;
-
-}  // namespace
 
 CommandEnvironment prepare_environment(const Policy& policy, const Context& context) {
   CommandEnvironment environment{context.variables, {}, context.variables.at(kTmpdirVariable)};
-  environment.variables.erase(kTmpdirVariable);
-  environment.variables.erase(kGitFolderVariable);
+  for (const char* name : {kTmpdirVariable, kGitFolderVariable, kFolderVariable})
+    environment.variables.erase(name);
   environment.removed = remove_denied_variables(policy, environment.variables);
   const std::string pattern = escape_glob(environment.tmpdir);
   if (std::ranges::any_of(policy.rules, [&](const Rule& rule) {
@@ -31,13 +28,25 @@ CommandEnvironment prepare_environment(const Policy& policy, const Context& cont
   } else {
     environment.tmpdir.clear();
   }
+  set_variables(policy, environment.variables);
   return environment;
 }
 
+void make_folders(const Policy& policy) {
+  for (const Rule& rule : policy.rules) {
+    if (rule.kind == RuleKind::kMkdir && mkdir(unescape_glob(rule.pattern).c_str(), S_IRWXU) != 0 &&
+        errno != EEXIST)
+      throw rule.error(system_error("make it").what(), "Make the folder above it first.");
+  }
+}
+
+Setting setting_of(const Context& context, std::vector<std::string> policies) {
+  return {context.homes, context.variables.at(kTmpdirVariable), context.variables.at(kGitFolderVariable),
+          std::move(policies)};
+}
+
 int exec_command(const std::vector<std::string>& command, const Environment& variables) {
-  std::vector<std::string> entries;
-  for (const auto& [name, value] : variables) entries.push_back(std::string(name).append("=").append(value));
-  execvpe(command[0].c_str(), c_strings(command).data(), c_strings(entries).data());
+  execvpe(command[0].c_str(), c_strings(command).data(), c_strings(environment_entries(variables)).data());
   const Error error = system_error("run", command[0]);
   const bool is_missing = errno == ENOENT || errno == ENOTDIR;
   // execvp also answers EACCES when a folder in PATH merely cannot be searched.

@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <algorithm>
 
 #include "client/connection.h"
 #include "client/privileges.h"
@@ -10,7 +11,9 @@
 namespace cordon {
 namespace {
 
-int run_child(int gate, const std::vector<int>& inherited, const std::function<int()>& body) try {
+int run_child(int gate, const std::vector<int>& inherited, const std::function<int()>& body,
+              const std::function<void()>& prepare) try {
+  prepare();
   drop_privileges();
   write_all(gate, "!", "to the launcher");
   // libseccomp does its work while cordond compiles.
@@ -29,19 +32,21 @@ int run_child(int gate, const std::vector<int>& inherited, const std::function<i
 
 }  // namespace
 
-Process ConfinedProcess::fork_child(const std::vector<int>& inherited, const std::function<int()>& body) {
+Process ConfinedProcess::fork_child(const std::vector<int>& inherited, const std::function<int()>& body,
+                                    const std::function<void()>& prepare) {
   auto [ours, theirs] = make_socket_pair();
   const pid_t child = checked(fork(), "fork");
   if (child == 0) {
     ours.reset();
-    _exit(run_child(theirs.get(), inherited, body));
+    _exit(run_child(theirs.get(), inherited, body, prepare));
   }
   gate_ = std::move(ours);
   return Process::open(child);
 }
 
-ConfinedProcess::ConfinedProcess(StartRequest request, const std::function<int()>& body)
-    : child_(fork_child(request.inherited, body)) {
+ConfinedProcess::ConfinedProcess(StartRequest request, const std::function<int()>& body,
+                                 const std::function<void()>& prepare)
+    : child_(fork_child(request.inherited, body, prepare)) {
   try {
     // cordond confines only a child that has given up its privileges.
     char ready = 0;
@@ -52,12 +57,14 @@ ConfinedProcess::ConfinedProcess(StartRequest request, const std::function<int()
     std::string bytes = encode(std::move(request));
     channel_ = connect_to_daemon();
     channel_->send_encoded(std::move(bytes));
-    started_ = await_reply<Started>(*channel_);
+    note(await_reply<Started>(*channel_));
+    id_ = started_.id;
     std::vector<Fd> received = channel_->take_descriptors();
     kill_switch_ = {std::move(received.at(0)), std::move(received.at(1))};
   } catch (const std::exception&) {
-    gate_.reset();
-    waitpid(child_.pid(), nullptr, 0);
+    // Closing the gate would not do: a child that another thread has forked may hold it too.
+    child_.send_signal(SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(child_.pid(), nullptr, 0));
     throw;
   }
 }
@@ -80,12 +87,35 @@ void ConfinedProcess::deliver(const Event& event, const EventHandler& handler) {
   handler(event);
 }
 
+void ConfinedProcess::note(Started started) {
+  started_ = std::move(started);
+  deadline_.reset();
+  if (started_.time_left_ms >= 0)
+    deadline_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(started_.time_left_ms);
+}
+
 void ConfinedProcess::read_event(const EventHandler& handler) {
-  const std::optional<Message> message = channel_ ? channel_->receive(kForever) : std::nullopt;
+  std::optional<Message> message = channel_->receive(kForever);
   if (message && std::holds_alternative<Event>(*message)) {
     deliver(std::get<Event>(*message), handler);
+  } else if (message && std::holds_alternative<Started>(*message)) {
+    note(std::get<Started>(std::move(*message)));
   } else {
     channel_.reset();
+  }
+}
+
+void ConfinedProcess::attend(std::span<pollfd> others, Timeout timeout, const EventHandler& handler) {
+  constexpr std::chrono::milliseconds kPause(250);
+  std::vector<pollfd> watched(others.begin(), others.end());
+  watched.push_back({channel_ ? channel_->fd() : -1, POLLIN, 0});
+  const bool is_ready = wait_for(watched, channel_ ? timeout : std::min(kPause, timeout.value_or(kPause)));
+  std::copy_n(watched.begin(), others.size(), others.begin());
+  if (watched.back().revents != 0) read_event(handler);
+  if (!is_ready) reconnect(std::chrono::milliseconds(0));
+  if (!channel_ && deadline_ && std::chrono::steady_clock::now() >= *deadline_ && !child_.has_ended()) {
+    has_timed_out_ = true;
+    kill_switch_.press();
   }
 }
 
@@ -93,7 +123,7 @@ void ConfinedProcess::reconnect(Timeout patience) {
   if (channel_) return;
   try {
     channel_ = await_daemon(patience);
-    if (channel_) ask<Started>(*channel_, ResumeRequest{started_.id});
+    if (channel_) note(ask<Started>(*channel_, ResumeRequest{id_}));
   } catch (const Error&) {
     channel_.reset();  // The policy holds all the same, and the caller tries again.
   }
@@ -111,6 +141,7 @@ bool ConfinedProcess::finish(const EventHandler& handler) {
       if (const auto* event = std::get_if<Event>(&*message)) deliver(*event, handler);
       const auto* finished = std::get_if<Finished>(&*message);
       if (finished == nullptr) continue;
+      has_timed_out_ |= finished->timed_out;
       // Events that a dying cordond had taken from the ring.
       if (finished->happened > delivered_) {
         const Event like{

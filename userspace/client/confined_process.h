@@ -9,6 +9,7 @@
 
 namespace cordon {
 
+inline constexpr int kExitTimedOut = 124;
 inline constexpr int kExitCordonFailed = 125;
 
 // A child process in a sandbox of its own, and the stream of its events.
@@ -17,8 +18,9 @@ class ConfinedProcess {
   using EventHandler = std::function<void(const Event&)>;
 
   // `body` runs in the child once the policy is proven to hold there, and gives its exit status. Of our
-  // descriptors, only the request's `inherited` survive an exec.
-  ConfinedProcess(StartRequest request, const std::function<int()>& body);
+  // descriptors, only the request's `inherited` survive an exec. `prepare` runs in the child first of all.
+  ConfinedProcess(
+      StartRequest request, const std::function<int()>& body, const std::function<void()>& prepare = [] {});
   ConfinedProcess(const ConfinedProcess&) = delete;
   ConfinedProcess& operator=(const ConfinedProcess&) = delete;
   // If it was never released, the child ends without running `body`.
@@ -29,23 +31,32 @@ class ConfinedProcess {
   [[nodiscard]] const Process& process() const { return child_; }
   [[nodiscard]] const KillSwitch& kill_switch() const { return kill_switch_; }
 
-  // Readable when an event waits. Negative while cordond is away.
-  [[nodiscard]] int event_fd() const { return channel_ ? channel_->fd() : -1; }
-  void read_event(const EventHandler& handler);
-  // Takes the stream up again if cordond is back, or comes back in time.
-  void reconnect(Timeout patience);
+  [[nodiscard]] const std::string& id() const { return id_; }
+  [[nodiscard]] bool is_connected() const { return channel_.has_value(); }
+  [[nodiscard]] bool has_timed_out() const { return has_timed_out_; }
+
+  // Waits until one of `others` is ready or an event has been delivered, and may return sooner. While cordond
+  // is away, this waits for it to come back, and keeps the time limit.
+  void attend(std::span<pollfd> others, Timeout timeout, const EventHandler& handler);
 
   // Ends the whole tree, and delivers the last events. False if cordond was not there to give them.
   bool finish(const EventHandler& handler);
 
  private:
-  Process fork_child(const std::vector<int>& inherited, const std::function<int()>& body);
+  Process fork_child(const std::vector<int>& inherited, const std::function<int()>& body,
+                     const std::function<void()>& prepare);
+  void note(Started started);
+  void read_event(const EventHandler& handler);
+  void reconnect(Timeout patience);
   void deliver(const Event& event, const EventHandler& handler);
 
   std::optional<Channel> channel_;
   Fd gate_;
   Process child_;
+  std::string id_;
   Started started_;
+  std::optional<std::chrono::steady_clock::time_point> deadline_;
+  bool has_timed_out_ = false;
   KillSwitch kill_switch_;
   uint64_t delivered_ = 0;
   uint64_t last_seq_ = 0;

@@ -1,13 +1,13 @@
 #include "client/connection.h"
 
 #include <fmt/core.h>
-#include <spawn.h>
+
 #include <sys/socket.h>
 
 #include <thread>
 
 #include "base/paths.h"
-#include "base/process.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "host/requirements.h"
 
@@ -17,21 +17,9 @@ namespace {
 using namespace std::chrono_literals;
 
 void spawn_daemon() {
-  const std::vector<std::string> command = {join_path(parent_path(own_program()), "cordond"), "--background"};
-  auto [ours, theirs] = make_socket_pair();
-  posix_spawn_file_actions_t streams;
-  posix_spawn_file_actions_init(&streams);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    posix_spawn_file_actions_adddup2(&streams, theirs.get(), stream);
-  }
-  pid_t child = 0;
-  errno = posix_spawn(&child, command[0].c_str(), &streams, nullptr, c_strings(command).data(),
-                      c_strings({}).data());
-  posix_spawn_file_actions_destroy(&streams);
-  if (errno != 0) throw system_error("start", command[0]);
-  theirs.reset();
-  const std::vector<std::string> lines = split(read_all(ours.get(), "from cordond"), '\n');
-  if (wait_for_exit(child) == 0) return;
+  const Captured said = capture({join_path(parent_path(own_program()), "cordond"), "--background"}, {});
+  if (said.status == 0) return;
+  const std::vector<std::string> lines = split(said.text, '\n');
   if (lines.empty()) throw Error("cordond ended without a reason", "Run `sudo cordond --verbose`.");
   // It wrote them with print_error().
   const std::string_view prefix = "cordond: ";
@@ -63,8 +51,9 @@ std::optional<Channel> await_daemon(Timeout timeout) {
 Channel connect_to_daemon() {
   if (std::optional<Channel> channel = try_connect()) return std::move(*channel);
   require_fit_host();
-  throw Error("cordond is not running",
-              fmt::format("Start it once with `sudo {} doctor`.", shell_word(own_program())));
+  // This may be another program, through the library.
+  const std::string program = own_program().ends_with("/cordon") ? shell_word(own_program()) : "cordon";
+  throw Error("cordond is not running", fmt::format("Start it once with `sudo {} doctor`.", program));
 }
 
 void start_daemon_if_root() {

@@ -9,9 +9,8 @@
 #include <charconv>
 #include <optional>
 
-#include "automaton/explain.h"
 #include "base/paths.h"
-#include "base/text.h"
+#include "client/planted_links.h"
 #include "policy/glob.h"
 
 namespace cordon {
@@ -26,21 +25,6 @@ std::optional<int> named_descriptor(std::string_view path) {
   return descriptor;
 }
 
-void refuse_plantable_link(const std::string& reading, const Policy& policy) {
-  std::string link = "/";
-  struct stat status {};
-  for (const std::string& name : split(reading, '/')) {
-    link = join_path(link, name);
-    if (lstat(link.c_str(), &status) != 0 || S_ISLNK(status.st_mode)) break;
-  }
-  if (status.st_uid == 0 && geteuid() != 0) return;
-  if ((Explainer(policy, MountTable::of_this_process()).state_of(link).access &
-       (CORDON_WRITE | CORDON_SCRATCH)) != 0) {
-    throw Error(fmt::format("--events: {} is a symlink in a place where sandboxes can write", link),
-                "Remove the link, or give the path that it leads to.");
-  }
-}
-
 }  // namespace
 
 Fd open_events_file(const std::string& path, const std::string& folder, Policy& policy) {
@@ -49,7 +33,12 @@ Fd open_events_file(const std::string& path, const std::string& folder, Policy& 
   }
   const std::vector<std::string> readings =
       resolve_links(path.starts_with('/') ? path : join_path(folder, path));
-  for (size_t index = 0; index + 1 < readings.size(); index++) refuse_plantable_link(readings[index], policy);
+  for (const Link& link : links_among(readings)) {
+    if (is_plantable(link, Explainer(policy, MountTable::of_this_process()))) {
+      throw Error(fmt::format("--events: {} is a symlink in a place where sandboxes can write", link.path),
+                  "Remove the link, or give the path that it leads to.");
+    }
+  }
   open_how how{.flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY,
                .mode = 0600,
                .resolve = RESOLVE_NO_SYMLINKS};

@@ -137,7 +137,8 @@ Janitor::Janitor(const KillSwitch& kill_switch, const std::string& tmpdir) {
 }
 
 Janitor::~Janitor() {
-  leash_.reset();
+  // Closing would not do if the calling program has forked.
+  shutdown(leash_.get(), SHUT_RDWR);
   TEMP_FAILURE_RETRY(waitpid(helper_, nullptr, 0));
 }
 

@@ -59,10 +59,10 @@ bool Reporter::may_print_now() {
   return lines_in_burst_ <= kLinesInBurst;
 }
 
-void Reporter::report(const Event& event) {
+void Reporter::report(const Event& event, bool is_to_show) {
   write_to_file(event);
   // The run around this one prints its own refusals.
-  if (summary_.add(event) && event.layer == kOwnLayer && may_print_now())
+  if (is_to_show && summary_.add(event) && event.layer == kOwnLayer && may_print_now())
     print(run_line(event, wants_colour(STDERR_FILENO)));
 }
 

@@ -13,7 +13,7 @@ class Reporter {
  public:
   Reporter(bool quiet, Fd events_file, std::vector<std::string> removed_variables);
 
-  void report(const Event& event);
+  void report(const Event& event, bool is_to_show);
   void warn(const std::string& message) const;
   void conclude(bool has_all_events) const;
 

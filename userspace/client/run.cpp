@@ -13,12 +13,10 @@
 #include "client/janitor.h"
 #include "client/job_control.h"
 #include "client/reporter.h"
-#include "policy/network_rules.h"
+#include "policy/proxy.h"
 
 namespace cordon {
 namespace {
-
-using namespace std::chrono_literals;
 
 // Our own descriptors close on exec; those that came from the caller cannot.
 bool came_from_caller(int descriptor) { return fcntl(descriptor, F_GETFD) == 0; }
@@ -49,13 +47,15 @@ void let_go_of(const std::vector<int>& descriptors) {
   }
 }
 
-int attend(ConfinedProcess& confined, const JobControl& job, const ConfinedProcess::EventHandler& handler) {
-  for (;;) {
-    std::array<pollfd, 2> watched = {{{job.fd(), POLLIN, 0}, {confined.event_fd(), POLLIN, 0}}};
-    if (!wait_for(watched, confined.event_fd() < 0 ? Timeout(250ms) : kForever)) confined.reconnect(0ms);
-    if (watched[1].revents != 0) confined.read_event(handler);
-    if (watched[0].revents == 0) continue;
-    if (const std::optional<int> status = job.relay(confined.process())) return *status;
+int attend(ConfinedProcess& confined, const JobControl& job, const RunOptions& options,
+           const ConfinedProcess::EventHandler& handler) {
+  for (int input = options.input;;) {
+    std::array<pollfd, 2> watched = {
+        {{job.fd(), POLLIN, 0}, {confined.is_connected() ? input : -1, POLLIN, 0}}};
+    confined.attend(watched, kForever, handler);
+    if (const auto status = watched[0].revents != 0 ? job.relay(confined.process()) : std::nullopt)
+      return *status;
+    if (watched[1].revents != 0 && !options.on_input(confined.id())) input = -1;
   }
 }
 
@@ -63,7 +63,7 @@ int attend(ConfinedProcess& confined, const JobControl& job, const ConfinedProce
 
 int run_confined(Policy policy, const Context& context, const RunOptions& options) {
   const std::vector<int> inherited = descriptors_to_pass(options.kept_descriptors);
-  if (NetworkRules(policy).needs_gateway()) add_proxy_addresses(policy);
+  add_proxy_addresses(policy);
   const CommandEnvironment environment = prepare_environment(policy, context);
   // The file keeps its old events if no run can start.
   if (!options.events_file.empty()) connect_to_daemon();
@@ -73,26 +73,29 @@ int run_confined(Policy policy, const Context& context, const RunOptions& option
       environment.removed);
   const JobControl job;
   ConfinedProcess confined(
-      {options.name, options.command, context.folder, options.audit, policy.rules, -1, inherited}, [&] {
+      {options.name, options.command, context.folder, options.audit || options.learns, policy.rules, -1,
+       inherited, options.learns, setting_of(context, options.policies)},
+      [&] {
         job.restore();
         return exec_command(options.command, environment.variables);
       });
   const Janitor janitor(confined.kill_switch(), environment.tmpdir);
 
+  make_folders(policy);
   for (const std::string& warning : find_risky_rules(policy)) reporter.warn(warning);
-  const auto handler = [&reporter](const Event& event) { reporter.report(event); };
+  const auto handler = [&](const Event& event) { reporter.report(event, options.on_event(event)); };
 
   confined.release();
   let_go_of(inherited);
   std::optional<int> status;
   try {
-    status = attend(confined, job, handler);
+    status = attend(confined, job, options, handler);
     reporter.conclude(confined.finish(handler));
   } catch (const std::exception& error) {
     // The janitor ends the tree. 125 would claim that the command never ran.
     print_error("cordon", error);
   }
-  return status.value_or(128 + SIGKILL);
+  return confined.has_timed_out() ? kExitTimedOut : status.value_or(128 + SIGKILL);
 }
 
 }  // namespace cordon

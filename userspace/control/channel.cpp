@@ -16,6 +16,12 @@ struct alignas(cmsghdr) ControlBuffer {
   std::array<char, CMSG_SPACE(kMaxDescriptors * sizeof(int))> bytes{};
 };
 
+std::string framed(std::string bytes) {
+  const auto length = static_cast<uint32_t>(bytes.size());
+  bytes.insert(0, reinterpret_cast<const char*>(&length), sizeof(length));
+  return bytes;
+}
+
 }  // namespace
 
 sockaddr_un control_address() {
@@ -28,8 +34,7 @@ bool Channel::send_encoded(std::string bytes, std::span<const int> descriptors) 
   if (bytes.size() > kMaxMessageBytes || descriptors.size() > kMaxDescriptors) {
     throw Error("the policy is too large to send", "Cover many files with one folder or glob.");
   }
-  const auto length = static_cast<uint32_t>(bytes.size());
-  bytes.insert(0, reinterpret_cast<const char*>(&length), sizeof(length));
+  bytes = framed(std::move(bytes));
 
   ControlBuffer control;
   iovec data{bytes.data(), bytes.size()};
@@ -87,6 +92,13 @@ bool Channel::receive_bytes(std::string& bytes, size_t size, Deadline deadline) 
     }
   }
   return true;
+}
+
+bool Channel::receive_exactly(const Message& message, std::chrono::milliseconds timeout) {
+  const std::string expected = framed(encode(message));
+  std::string bytes;
+  return receive_bytes(bytes, expected.size(), std::chrono::steady_clock::now() + timeout) &&
+         bytes == expected;
 }
 
 std::optional<Message> Channel::receive(Timeout timeout, const std::function<void(size_t)>& admit) {

@@ -43,6 +43,8 @@ class Channel {
     if (!std::holds_alternative<Kind>(*message)) throw Error("an unexpected message came");
     return std::get<Kind>(std::move(*message));
   }
+  // Whether this very message comes next. It decodes nothing.
+  bool receive_exactly(const Message& message, std::chrono::milliseconds timeout);
   // Those that came with the last message.
   std::vector<Fd> take_descriptors() { return std::exchange(descriptors_, {}); }
 

@@ -29,29 +29,35 @@ namespace cordon {
 // Rules are many, so they go as arrays.
 void to_json(Json& json, const Rule& rule) {
   json = {rule.kind, rule.text, rule.origin, rule.source, rule.pattern};
+  if (!rule.reason.empty()) json.push_back(rule.reason);
 }
 
 void from_json(const Json& json, Rule& rule) {
   rule = {one_of<RuleKind>(json.at(0), kRuleKeys.size(), "kind of rule"), json.at(1), json.at(2), json.at(3),
           json.at(4)};
+  if (json.size() > 5) rule.reason = json.at(5);
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StartRequest, name, command, folder, audit, rules, child, inherited)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, homes, tmpdir, git_folder, policies)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Usage, memory_bytes, tasks, cpu_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StartRequest, name, command, folder, audit, rules, child, inherited,
+                                   learns, setting)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ChangeRequest, id, revision, replaces, rules, policies)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ResumeRequest, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TailRequest, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KillRequest, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DescribeRequest, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, what, mend)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Started, id, name, slot)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finished, happened)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Started, id, name, slot, time_left_ms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finished, happened, timed_out)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxInfo, id, name, uid, pid, started_us, audit, folder, command,
-                                   cgroup, events)
+                                   cgroup, events, refused, usage, learns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxList, sandboxes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description::Layer, name, audit, rules)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, layers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, layers, id, uid, revision, folder, setting)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxRecord, info, group, launcher, launcher_start, cgroup_id, rules,
-                                   inherited)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GatewaySetup, uid, gid, audit, rules)
+                                   inherited, revision, setting, started_ms, has_controllers, callers_pids)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GatewaySetup, uid, gid, mode, rules, revision)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GatewayReady, ports)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, time_us, host, sandbox, sandbox_id, seq, decision, op, target,
                                    destination, name, argv, layer, rule, reason, blames_destination, pid,
@@ -59,7 +65,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, time_us, host, sandbox, sandbox_id, se
 
 namespace {
 
-constexpr int kProtocolVersion = 2;
+constexpr int kProtocolVersion = 3;
 
 // The parser recurses once for each level, and a value takes far more memory than its encoding.
 class SizeCheck : public nlohmann::json_sax<Json> {
@@ -107,6 +113,14 @@ Message message_of(size_t number, const Json& body) {
 }
 
 }  // namespace
+
+size_t Setting::bytes() const {
+  size_t total = tmpdir.size() + git_folder.size();
+  for (const auto* list : {&homes, &policies}) {
+    for (const std::string& path : *list) total += sizeof(std::string) + path.size();
+  }
+  return total;
+}
 
 std::string encode(const Message& message) {
   Json body;

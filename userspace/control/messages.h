@@ -14,8 +14,18 @@ inline constexpr size_t kMaxInheritedDescriptors = 200;
 
 // Requests. A connection carries one, and its replies.
 
+// What a later policy for a running sandbox must take from its launcher.
+struct Setting {
+  std::vector<std::string> homes;
+  std::string tmpdir;
+  std::string git_folder;
+  std::vector<std::string> policies;  // that -p named
+
+  [[nodiscard]] size_t bytes() const;
+};
+
 // Descriptors go by their numbers in the caller: closing one that it had sent could block cordond for good.
-// Answered by Started, then an Event for each, then Finished.
+// Answered by Started, then an Event for each and Started again after each change of policy, then Finished.
 struct StartRequest {
   std::string name;  // empty asks for one to be made up
   std::vector<std::string> command;
@@ -24,6 +34,8 @@ struct StartRequest {
   std::vector<Rule> rules;
   int child = -1;              // a pidfd of the caller's waiting child
   std::vector<int> inherited;  // by that child
+  bool learns = false;         // auditing leaves denials in force
+  Setting setting;
 };
 
 // Takes a run's events up again after cordond has restarted.
@@ -43,6 +55,15 @@ struct DescribeRequest {
   std::string name;
 };
 
+// Answered by Done, or by Outdated if the policy is no longer the one that the caller saw.
+struct ChangeRequest {
+  std::string id;
+  uint32_t revision = 0;
+  bool replaces = false;  // otherwise the rules are added
+  std::vector<Rule> rules;
+  std::vector<std::string> policies;  // as in Setting, if it replaces
+};
+
 // Replies.
 
 struct Failure {
@@ -50,14 +71,22 @@ struct Failure {
   std::string mend;
 };
 struct Done {};
+struct Outdated {};
 // Comes with the cgroup's `cgroup.kill` and `cgroup.events`, so that the run can end without cordond.
 struct Started {
   std::string id;
   std::string name;
   uint32_t slot = 0;
+  int64_t time_left_ms = -1;  // negative with no limit
 };
 struct Finished {
   uint64_t happened = 0;
+  bool timed_out = false;
+};
+struct Usage {
+  uint64_t memory_bytes = 0;
+  uint64_t tasks = 0;
+  uint64_t cpu_us = 0;
 };
 struct SandboxInfo {
   std::string id;
@@ -70,6 +99,9 @@ struct SandboxInfo {
   std::vector<std::string> command;
   std::string cgroup;
   uint64_t events = 0;
+  uint64_t refused = 0;
+  Usage usage;
+  bool learns = false;
 };
 struct SandboxList {
   std::vector<SandboxInfo> sandboxes;
@@ -82,6 +114,12 @@ struct Description {
     std::vector<Rule> rules;
   };
   std::vector<Layer> layers;
+  // Of the first.
+  std::string id;
+  uint32_t uid = 0;
+  uint32_t revision = 0;
+  std::string folder;
+  Setting setting;
 };
 
 // What cordond keeps on disk of a running sandbox, in the same encoding.
@@ -93,29 +131,37 @@ struct SandboxRecord {
   uint64_t cgroup_id = 0;  // 0 until the sandbox is ready for its command
   std::vector<Rule> rules;
   std::vector<cordon_inherited> inherited;
+  uint32_t revision = 1;
+  Setting setting;
+  int64_t started_ms = 0;        // on the steady clock
+  bool has_controllers = false;  // then its command is in a cgroup beneath its own
+  uint64_t callers_pids = 0;     // the lowest pids.max that it left behind for that, if any
 };
 
 inline constexpr const char* kGatewayName = "cordon-gateway";
 inline constexpr const char* kGatewayFlag = "--gateway";
 
 // Between cordond and a gateway that it starts: GatewaySetup, Done once it has no privileges, Started once it
-// is confined, and GatewayReady.
+// is confined, and GatewayReady. For each later policy: GatewaySetup, Done once its addresses are admitted,
+// and Done once the tables are switched, for which the gateway waits.
 
 // Comes with the launcher's network namespace, root folder and pidfd.
 struct GatewaySetup {
   uint32_t uid = 0;
   uint32_t gid = 0;
-  bool audit = false;
+  uint32_t mode = CORDON_ENFORCING;
   std::vector<Rule> rules;
+  uint32_t revision = 0;
 };
 struct GatewayReady {
   std::array<std::array<uint16_t, 2>, 2> ports{};  // as in cordon_layer
 };
 
 // The position in this list is the message's number on the wire: add at the end.
-using Message = std::variant<Failure, Done, StartRequest, ResumeRequest, FinishRequest, TailRequest,
-                             ListRequest, KillRequest, DescribeRequest, Started, Finished, SandboxList,
-                             Description, Event, SandboxRecord, GatewaySetup, GatewayReady>;
+using Message =
+    std::variant<Failure, Done, StartRequest, ResumeRequest, FinishRequest, TailRequest, ListRequest,
+                 KillRequest, DescribeRequest, Started, Finished, SandboxList, Description, Event,
+                 SandboxRecord, GatewaySetup, GatewayReady, ChangeRequest, Outdated>;
 
 std::string encode(const Message& message);
 // Throws for anything malformed.

@@ -17,6 +17,9 @@ void Dispatcher::publish(Sandbox& sandbox, cordon_layer& layer, Event event) {
   event.sandbox = info.name;
   event.sandbox_id = info.id;
   event.seq = ++layer.sequence;
+  const bool is_refusal =
+      event.op == kLostOp ? !info.audit : event.decision == CORDON_DECISION_DENY && event.op != kLimitOp;
+  if (is_refusal && !event.quiet) shared(layer.refused) += event.count;
   sandbox.events.push(event);
   const std::lock_guard lock(watchers_mutex_);
   for (const auto& held : watchers_) {
@@ -44,6 +47,15 @@ void Dispatcher::deliver(Sandbox& sandbox) {
   if (const uint64_t lost = shared(layer.lost).load(); lost != layer.lost_reported) {
     publish(sandbox, layer, lost_event({}, lost - std::exchange(layer.lost_reported, lost)));
   }
+}
+
+void Dispatcher::report(Sandbox& sandbox, Event event) {
+  deliver(sandbox);
+  const std::lock_guard lock(sandbox.delivery);
+  if (sandbox.is_drained) return;
+  cordon_layer& layer = layers_[*sandbox.slot];
+  shared(layer.happened) += event.count;
+  publish(sandbox, layer, std::move(event));
 }
 
 bool Dispatcher::pump() {

@@ -27,6 +27,8 @@ class Dispatcher {
   // Decodes and passes on what is in a sandbox's inbox. Its own thread does this, so that a policy whose
   // events are costly to decode delays no other sandbox.
   void deliver(Sandbox& sandbox);
+  // Passes on an event that no hook has seen.
+  void report(Sandbox& sandbox, Event event);
   // Delivers the last events of a sandbox that has no process left.
   void drain(Sandbox& sandbox);
 

@@ -67,14 +67,15 @@ std::string host_target(const KernelEvent& raw, const Sandbox& sandbox) {
   if (raw.head.op == CORDON_OP_RESOLVE) return host_name_of(raw);
   bool has_proxy = false;
   for (const Sandbox* layer = &sandbox; layer != nullptr; layer = layer->enclosing.get()) {
-    has_proxy |= layer->gateway_rules && !layer->gateway_rules->proxies().empty();
+    const RevisionPtr revision = layer->revision();
+    has_proxy |= revision->gateway_rules && !revision->gateway_rules->proxies().empty();
   }
   const cordon_endpoint& endpoint = raw.head.endpoint;
   return format_endpoint(endpoint, has_proxy && is_stand_in(address_of(endpoint)) ? host_name_of(raw) : "");
 }
 
 // The kernel knows an address's classes, and not which of its name's rules stand behind them.
-Ruling ruling_of(const cordon_event& head, const std::string& name, const Sandbox& layer) {
+Ruling ruling_of(const cordon_event& head, const std::string& name, const Revision& layer) {
   const Ruling given{static_cast<cordon_reason>(head.verdict & CORDON_REASON_MASK),
                      static_cast<uint16_t>(head.verdict >> CORDON_RULE_SHIFT)};
   if (name.empty() || !layer.gateway_rules || given.rule != 0) return given;
@@ -124,7 +125,16 @@ bool is_routine(const cordon_event& head, const Event& event, const Sandbox& san
          event.reason == CORDON_COPY_INSTEAD || signals_own_job || tries_mptcp || lists_sockets;
 }
 
-bool is_hushed(const std::string& target, const Sandbox& layer) {
+// ssh looks at each key before it asks the agent for it.
+bool passes_over_key(const Event& event, const Revision& layer) {
+  return event.exe == "/usr/bin/ssh" && event.is(CORDON_OP_READ) &&
+         event.target.find("/.ssh/id_") != std::string::npos &&
+         std::ranges::any_of(layer.policy.rules, [](const Rule& rule) {
+           return rule.kind == RuleKind::kUnixConnect && rule.text == "${SSH_AUTH_SOCK}";
+         });
+}
+
+bool is_hushed(const std::string& target, const Revision& layer) {
   return std::ranges::any_of(layer.quiet_rules, [&target](const Rule* rule) {
     if (rule->pattern.starts_with('@')) return glob_matches(rule->pattern, target);
     return target.starts_with('/') && covers(rule->pattern, target);
@@ -136,7 +146,11 @@ bool is_hushed(const std::string& target, const Sandbox& layer) {
 Event decode_event(const KernelEvent& raw, const Sandbox& sandbox, const Sandbox& layer) {
   const cordon_event& head = raw.head;
   const std::string name = head.op == CORDON_OP_CONNECT ? host_name_of(raw) : "";
-  const Ruling ruling = ruling_of(head, name, layer);
+  const uint32_t tag = head.verdict >> CORDON_REVISION_SHIFT & CORDON_REVISION_MASK;
+  RevisionPtr revision = layer.recent.at(tag & 1).load();
+  const bool is_remembered = revision && (revision->number & CORDON_REVISION_MASK) == tag;
+  if (!is_remembered) revision = layer.revision();
+  const Ruling ruling = ruling_of(head, name, *revision);
   Event event{.time_us = wall_time_us(head.boot_time_ns),
               .decision = static_cast<cordon_decision>(head.decision),
               .op = std::string(kOpNames.at(head.op)),
@@ -156,10 +170,11 @@ Event decode_event(const KernelEvent& raw, const Sandbox& sandbox, const Sandbox
   }
   if (!raw.texts[CORDON_TEXT_EXE].empty())
     event.exe = path_of(raw, CORDON_TEXT_EXE, head.exe_device, sandbox);
-  const Rule* rule = layer.policy.blamed(ruling.rule, event.blamed());
+  const Rule* rule = is_remembered ? revision->policy.blamed(ruling.rule, event.blamed()) : nullptr;
   event.rule = rule != nullptr ? rule->label() : describe_reason(event.reason);
   event.quiet = event.decision != CORDON_DECISION_ALLOW &&
-                (is_routine(head, event, sandbox) || is_hushed(event.blamed(), layer));
+                (is_routine(head, event, sandbox) || passes_over_key(event, *revision) ||
+                 is_hushed(event.blamed(), *revision));
   return event;
 }
 

@@ -15,20 +15,32 @@ class Keeper {
 
   // Puts the launcher's waiting child under the policy.
   SandboxPtr start(const Caller& caller, StartRequest request);
+  // Switches to another policy in one step, or throws and leaves the old. False if the request is outdated.
+  bool change(Sandbox& sandbox, ChangeRequest request);
   // Takes over the sandboxes of an earlier cordond, with their unread events.
   void adopt_all();
   // Returns when no process, cgroup or table of it is left. Gives the count of all its events.
   uint64_t end(const SandboxPtr& sandbox);
 
  private:
+  struct Compiled {
+    void charge_to(Sandbox& sandbox);
+
+    Table table;
+    Marks::Placement placement;
+    Quota::Charge charge;
+  };
+
   [[nodiscard]] SandboxPtr innermost_around(const std::string& cgroup) const;
-  Table compile_for(Sandbox& sandbox);
+  Compiled compile_for(const Sandbox& sandbox, const Revision& revision);
   void require_own_child(const Caller& caller, const Process& child) const;
   void confine(const SandboxPtr& sandbox, const Process& child, const Table& table);
   SandboxPtr adopt(SandboxRecord record);
   void watch_over(const SandboxPtr& sandbox);
   void attend(Sandbox& sandbox);
-  void start_gateway(Sandbox& sandbox);
+  bool check_limits(Sandbox& sandbox);
+  void report_limits(Sandbox& sandbox);
+  void keep_gateway_running(Sandbox& sandbox);
   // Gives a copy of its pidfd, or nothing if it has none.
   Fd revive_gateway(Sandbox& sandbox);
   void follow_mounts(Sandbox& sandbox, bool is_known_to_differ);

@@ -33,6 +33,13 @@ void save_record(const SandboxRecord& record) {
   fs::rename(draft, path);
 }
 
+void save_record(SandboxRecord record, const Revision& revision) {
+  record.rules = revision.policy.rules;
+  record.revision = revision.number;
+  record.setting.policies = revision.names;
+  save_record(record);
+}
+
 void delete_record(const std::string& id) {
   fs::remove(join_path(folder(), id));
   fs::remove(join_path(folder(), id + ".new"));

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "control/messages.h"
+#include "daemon/revision.h"
 
 namespace cordon {
 
@@ -12,6 +13,7 @@ inline constexpr mode_t kForCapableRoot = 0;
 // One file for each running sandbox, under /run, from which a restarted cordond adopts them.
 
 void save_record(const SandboxRecord& record);
+void save_record(SandboxRecord record, const Revision& revision);
 void delete_record(const std::string& id);
 enum class OnUnreadable { kLog, kThrow };
 // Outer sandboxes come before those nested in them.

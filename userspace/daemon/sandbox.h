@@ -7,29 +7,33 @@
 
 #include "base/mounts.h"
 #include "base/process.h"
-#include "control/messages.h"
+#include "control/channel.h"
 #include "daemon/event_queue.h"
 #include "daemon/inbox.h"
 #include "daemon/quota.h"
+#include "daemon/revision.h"
 #include "host/cgroup.h"
-#include "policy/network_rules.h"
 
 namespace cordon {
 
 // One running sandbox. The plain fields are fixed before other threads can see it.
 struct Sandbox {
-  SandboxRecord record;  // its rules are in `policy`
-  Policy policy;
-  std::vector<const Rule*> quiet_rules;
-  std::optional<NetworkRules> gateway_rules;  // if it needs a gateway
+  [[nodiscard]] RevisionPtr revision() const { return in_force.load(); }
+  [[nodiscard]] cordon_mode mode() const {
+    return !record.info.audit ? CORDON_ENFORCING : (record.info.learns ? CORDON_LEARNING : CORDON_AUDITING);
+  }
+
+  SandboxRecord record;  // its rules are in its revision
   std::shared_ptr<Sandbox> enclosing;
   std::optional<Cgroup> cgroup;
   std::optional<uint32_t> slot;
   std::optional<Process> launcher;
   Fd mountinfo;
   Payer payer = 0;
-  Quota::Charge count_charge;
 
+  std::atomic<RevisionPtr> in_force;
+  // By their numbers' last bit. Events can be about the one before, or the one that is being switched to.
+  std::array<std::atomic<RevisionPtr>, 2> recent;
   std::atomic<std::shared_ptr<const MountTable>> mounts = std::make_shared<const MountTable>();
   Inbox inbox;
   EventQueue events;
@@ -41,9 +45,15 @@ struct Sandbox {
   std::mutex change;
   bool is_ready = false;          // it has a slot, and its record has its cgroup's id
   size_t mounts_fingerprint = 0;  // as last compiled for; 0 after adoption
+  Quota::Charge count_charge;
   Quota::Charge memory_charge;
   std::optional<Cgroup> gateway_cgroup;
   std::optional<Process> gateway;
+  std::optional<Channel> gateway_channel;  // none to an adopted one
+  bool is_gateway_waiting = false;
+  Doorbell revised;  // for its own thread
+  Doorbell revised_for_launcher;
+  std::atomic<bool> timed_out = false;
   Doorbell ended;
   std::optional<uint64_t> final_count;  // of all that happened, once it has ended
 };

@@ -11,6 +11,8 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "daemon/connection.h"
+#include "daemon/limiter.h"
+#include "daemon/usage.h"
 
 namespace cordon {
 namespace {
@@ -31,11 +33,40 @@ bool send_all(Channel& channel, const std::vector<Event>& events) {
   return std::ranges::all_of(events, [&channel](const Event& event) { return channel.send(event); });
 }
 
-// Passes events on until the client speaks or hangs up.
-void forward_events(Channel& channel, EventQueue& queue) {
-  std::array<pollfd, 2> watched = {{{channel.fd(), POLLIN, 0}, {queue.fd(), POLLIN, 0}}};
+// Passes events on until the client speaks or hangs up, or `news` is readable. True in the last case.
+bool forward_events(Channel& channel, EventQueue& queue, int news = -1) {
+  std::array<pollfd, 3> watched = {{{channel.fd(), POLLIN, 0}, {queue.fd(), POLLIN, 0}, {news, POLLIN, 0}}};
   while (wait_for(watched, kForever) && watched[0].revents == 0 && send_all(channel, queue.take())) {
+    if (watched[2].revents != 0) return true;
   }
+  return false;
+}
+
+Started state_of(const Sandbox& sandbox) {
+  Started started{sandbox.record.info.id, sandbox.record.info.name, *sandbox.slot};
+  if (const auto deadline = deadline_of(sandbox)) {
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(*deadline - std::chrono::steady_clock::now());
+    started.time_left_ms = std::max<int64_t>(left.count(), 0);
+  }
+  return started;
+}
+
+bool is_launcher(const Caller& caller, const Sandbox& sandbox) {
+  return sandbox.record.launcher == caller.pid && sandbox.enclosing == caller.sandbox && sandbox.launcher &&
+         !sandbox.launcher->has_ended();
+}
+
+// A nested sandbox may have had that variable removed.
+Rule without_secrets(Rule rule) {
+  if (rule.kind == RuleKind::kEnvSet)
+    rule.text = rule.pattern = rule.pattern.substr(0, rule.pattern.find('=')) + "=***";
+  return without_password(std::move(rule));
+}
+
+Error refusal_inside() {
+  return Error("inside a sandbox, you can only start a narrower one and ask `cordon why`",
+               "Do this from a terminal outside.");
 }
 
 }  // namespace
@@ -116,15 +147,19 @@ void Server::serve(Channel& channel, const Caller& caller) {
 void Server::answer(Channel& channel, const Caller& caller, Message request) {
   if (const auto* resume = std::get_if<ResumeRequest>(&request)) {
     const SandboxPtr sandbox = registry_.find(caller, resume->id);
-    if (sandbox->record.launcher != caller.pid || sandbox->enclosing != caller.sandbox) {
+    if (!is_launcher(caller, *sandbox)) {
       throw Error("only its launcher can take a sandbox up again");
     }
     stream_run(channel, sandbox);
   } else if (const auto* question = std::get_if<DescribeRequest>(&request)) {
     reply(channel, caller, [&] { return describe(caller, question->name); });
+  } else if (auto* change = std::get_if<ChangeRequest>(&request)) {
+    const SandboxPtr sandbox =
+        caller.sandbox ? launched_by(caller, change->id) : registry_.find(caller, change->id);
+    if (!sandbox) throw refusal_inside();
+    channel.send(keeper_.change(*sandbox, std::move(*change)) ? Message(Done{}) : Outdated{});
   } else if (caller.sandbox) {
-    throw Error("inside a sandbox, only `cordon run` and `cordon why` work",
-                "Do this from a terminal outside.");
+    throw refusal_inside();
   } else if (const auto* tail = std::get_if<TailRequest>(&request)) {
     stream_tail(channel, caller, tail->name);
   } else if (std::holds_alternative<ListRequest>(request)) {
@@ -135,6 +170,14 @@ void Server::answer(Channel& channel, const Caller& caller, Message request) {
   } else {
     throw Error("the message is not a request");
   }
+}
+
+// A launcher in a sandbox may know and change the policy that it gave: it could have given any.
+SandboxPtr Server::launched_by(const Caller& caller, const std::string& id) const {
+  for (const SandboxPtr& sandbox : registry_.all()) {
+    if (sandbox->record.info.id == id && is_launcher(caller, *sandbox)) return sandbox;
+  }
+  return nullptr;
 }
 
 // A reply can be large, and a caller that never reads must not make cordond keep a thousand of them.
@@ -150,12 +193,12 @@ void Server::stream_run(Channel& channel, const SandboxPtr& sandbox) {
   if (!sandbox->cgroup || !sandbox->slot) throw Error("the sandbox has ended");
   {
     const KillSwitch kill = sandbox->cgroup->kill_switch();
-    const SandboxInfo& info = sandbox->record.info;
-    if (!channel.send(Started{info.id, info.name, *sandbox->slot},
-                      std::array{kill.kill.get(), kill.events.get()}))
-      return;
+    if (!channel.send(state_of(*sandbox), std::array{kill.kill.get(), kill.events.get()})) return;
   }
-  forward_events(channel, sandbox->events);
+  while (forward_events(channel, sandbox->events, sandbox->revised_for_launcher.fd())) {
+    sandbox->revised_for_launcher.clear();
+    channel.send(state_of(*sandbox));
+  }
   // Finished or hung up, the run is over.
   const uint64_t happened = keeper_.end(sandbox);
   if (channel.receive(kRequestTime,
@@ -164,7 +207,7 @@ void Server::stream_run(Channel& channel, const SandboxPtr& sandbox) {
                           throw Error("a run takes no other request than to finish");
                       }) &&
       send_all(channel, sandbox->events.take())) {
-    channel.send(Finished{happened});
+    channel.send(Finished{happened, sandbox->timed_out});
   }
 }
 
@@ -184,6 +227,8 @@ SandboxList Server::list(const Caller& caller) const {
     if (!caller.may_see(sandbox->record.info) || !sandbox->slot) continue;
     SandboxInfo& info = list.sandboxes.emplace_back(sandbox->record.info);
     info.events = shared(layers_[*sandbox->slot].happened);
+    info.refused = shared(layers_[*sandbox->slot].refused);
+    info.usage = usage_of(info.cgroup);
     // One user's huge command must not make the list too large for root to get.
     size_t bytes = 0;
     const auto past = std::ranges::find_if(
@@ -197,16 +242,24 @@ SandboxList Server::list(const Caller& caller) const {
 }
 
 Description Server::describe(const Caller& caller, const std::string& name) const {
-  SandboxPtr sandbox = caller.sandbox;
-  if (!sandbox) sandbox = registry_.find(caller, name);
-  // A confined caller learns only of the policies that cover it.
-  while (caller.sandbox && sandbox && !name.empty() && sandbox->record.info.name != name)
-    sandbox = sandbox->enclosing;
+  SandboxPtr sandbox = caller.sandbox ? launched_by(caller, name) : registry_.find(caller, name);
+  if (!sandbox) {
+    // A confined caller learns only of the policies that cover it.
+    sandbox = caller.sandbox;
+    while (sandbox && !name.empty() && sandbox->record.info.name != name) sandbox = sandbox->enclosing;
+  }
   if (!sandbox) throw Error("inside a sandbox, you can ask only about it and those around it");
-  Description description;
+  const SandboxRecord& record = sandbox->record;
+  Description description{
+      .id = record.info.id, .uid = record.info.uid, .folder = record.info.folder, .setting = record.setting};
   for (; sandbox; sandbox = sandbox->enclosing) {
-    std::vector<Rule> rules = sandbox->policy.rules;
-    std::ranges::transform(rules, rules.begin(), without_password);
+    const RevisionPtr revision = sandbox->revision();
+    if (description.layers.empty()) {
+      description.revision = revision->number;
+      description.setting.policies = revision->names;
+    }
+    std::vector<Rule> rules = revision->policy.rules;
+    std::ranges::transform(rules, rules.begin(), without_secrets);
     description.layers.push_back({sandbox->record.info.name, sandbox->record.info.audit, std::move(rules)});
   }
   return description;

@@ -21,6 +21,7 @@ class Server {
   void reply(Channel& channel, const Caller& caller, const std::function<Message()>& compose);
   void stream_run(Channel& channel, const SandboxPtr& sandbox);
   void stream_tail(Channel& channel, const Caller& caller, const std::string& name);
+  [[nodiscard]] SandboxPtr launched_by(const Caller& caller, const std::string& id) const;
   [[nodiscard]] SandboxList list(const Caller& caller) const;
   [[nodiscard]] Description describe(const Caller& caller, const std::string& name) const;
 

@@ -10,4 +10,7 @@ namespace cordon {
 // can. Printable, and a flag can be pasted into a shell.
 std::string advise(const Event& event);
 
+// The whole `cordon allow` command for it, or a shell comment that says why there is none, or nothing.
+std::string mend_command(const Event& event);
+
 }  // namespace cordon

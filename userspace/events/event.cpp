@@ -33,6 +33,7 @@ std::string_view describe_reason(cordon_reason reason) {
       "the proxy refused it, or cannot be reached",
       "it could lead to the proxy itself, or show its log-in",
       "a nested sandbox goes only to the address that it chose",
+      "a limit of the caller's own cgroup",
   };
   static_assert(!kTexts.back().empty());
   return kTexts.at(reason);

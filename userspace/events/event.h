@@ -12,6 +12,7 @@ namespace cordon {
 
 inline constexpr int kEventVersion = 1;
 inline constexpr std::string_view kLostOp = "lost";
+inline constexpr std::string_view kLimitOp = "limit";
 inline constexpr std::string_view kOwnLayer = "run";
 
 inline constexpr std::array<std::string_view, CORDON_OP_COUNT> kOpNames = {

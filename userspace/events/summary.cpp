@@ -29,6 +29,7 @@ bool Summary::add(const Event& event) {
     return false;
   }
   if (event.quiet) return false;
+  if (event.op == kLimitOp) return limits_.insert(printable(event.rule)).second;
   (event.decision == CORDON_DECISION_DENY ? refused_ : audited_) += event.count;
   const std::string action = describe_action(event);
   if (const auto known = positions_.find(action); known != positions_.end()) {
@@ -69,6 +70,8 @@ std::string Summary::text() const {
   }
   if (not_shown > 0) text += fmt::format("  and {} more; --events FILE keeps them all\n", not_shown);
 
+  for (const std::string& limit : limits_)
+    text += fmt::format("cordon: the command reached a limit: {}\n", limit);
   if (!protected_paths_.empty()) {
     text += "cordon: the command wrote files that programs outside the sandbox may run or obey:\n";
     for (const std::string& path : protected_paths_) text += fmt::format("  {}\n", printable(path));

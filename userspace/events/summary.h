@@ -33,6 +33,7 @@ class Summary {
   uint64_t refused_ = 0;
   uint64_t audited_ = 0;
   uint64_t lost_ = 0;
+  std::set<std::string> limits_;
   std::set<std::string> protected_paths_;
   bool has_more_protected_ = false;
   std::vector<std::string> removed_variables_;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "events/advice.h"
 
 namespace cordon {
 namespace {
@@ -47,7 +48,8 @@ std::string run_line(const Event& event, bool colour) {
   constexpr std::array<std::string_view, 3> kWords = {"refused", "would refuse", "allowed"};
   const std::string program = printable(event.exe.substr(event.exe.rfind('/') + 1));
   const std::string detail = fmt::format("({}{}{})", program, program.empty() ? "" : "; ", cause(event));
-  return fmt::format("cordon: {} {} {}\n", marked(event, kWords.at(event.decision), colour),
+  return fmt::format("cordon: {} {} {}\n",
+                     marked(event, event.op == kLimitOp ? "reached" : kWords.at(event.decision), colour),
                      describe_action(event), styled(detail, fmt::emphasis::faint, colour));
 }
 
@@ -59,10 +61,12 @@ std::string tail_line(const Event& event, bool colour) {
                        event.count);
   }
   const std::string process = event.pid != 0 ? fmt::format("{}[{}]  ", printable(event.exe), event.pid) : "";
-  return fmt::format("{} {} {}{}  {}{}\n", start,
+  const std::string mend = mend_command(event);
+  return fmt::format("{} {} {}{}  {}{}{}\n", start,
                      marked(event, fmt::format("{:5}", kDecisionNames.at(event.decision)), colour),
                      describe_action(event), times(event), process,
-                     styled(cause(event), fmt::emphasis::faint, colour));
+                     styled(cause(event), fmt::emphasis::faint, colour),
+                     mend.empty() ? "" : "  " + styled(mend, fmt::emphasis::bold, colour));
 }
 
 }  // namespace cordon

@@ -15,7 +15,7 @@ std::string describe_action(const Event& event);
 // One short line for the standard error of a run.
 std::string run_line(const Event& event, bool colour);
 
-// One line for `cordon tail`, with time, sandbox, process and rule.
+// One line for `cordon tail`, with time, sandbox, process, rule and mend.
 std::string tail_line(const Event& event, bool colour);
 
 }  // namespace cordon

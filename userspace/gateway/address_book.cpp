@@ -15,18 +15,23 @@ namespace {
 
 constexpr size_t kMaxEntries = CORDON_MAX_ADMISSIONS;
 constexpr size_t kMaxAddressesOfName = 256;
+constexpr size_t kMaxAliasesOfName = 32;
 
 }  // namespace
 
 void AddressBook::make_room() {
-  if (addresses_.size() >= kMaxEntries) addresses_.clear();
+  if (entries_.size() >= kMaxEntries) entries_.clear();
   if (aliases_.size() >= kMaxEntries) aliases_.clear();
   if (stand_ins_.size() >= kMaxEntries) stand_ins_.clear();
 }
 
-void AddressBook::learn(const std::string& name, const std::vector<Address>& addresses) {
+void AddressBook::learn(const std::string& name, const std::vector<Address>& addresses,
+                        const std::vector<std::string>& aliases) {
   make_room();
-  std::vector<Address>& known = addresses_[name];
+  Entry& entry = entries_[name];
+  if (entry.aliases.size() >= kMaxAliasesOfName) entry = {};
+  entry.aliases.insert(aliases.begin(), aliases.end());
+  std::vector<Address>& known = entry.addresses;
   std::erase_if(known, [&](const Address& address) { return std::ranges::count(addresses, address) != 0; });
   known.insert(known.begin(), addresses.begin(), addresses.end());
   known.resize(std::min(known.size(), kMaxAddressesOfName));
@@ -34,8 +39,8 @@ void AddressBook::learn(const std::string& name, const std::vector<Address>& add
 }
 
 std::vector<Address> AddressBook::addresses_of(const std::string& name) const {
-  const auto found = addresses_.find(name);
-  return found != addresses_.end() ? found->second : std::vector<Address>();
+  const auto found = entries_.find(name);
+  return found != entries_.end() ? found->second.addresses : std::vector<Address>();
 }
 
 void AddressBook::learn_alias(const std::string& alias, const std::string& name) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,16 @@ namespace cordon {
 // What the gateway has learnt about names. When it is full it starts afresh, which costs only look-ups.
 class AddressBook {
  public:
-  void learn(const std::string& name, const std::vector<Address>& addresses);
+  struct Entry {
+    std::vector<Address> addresses;
+    std::set<std::string> aliases;  // through which they came
+  };
+
+  void learn(const std::string& name, const std::vector<Address>& addresses,
+             const std::vector<std::string>& aliases);
+  [[nodiscard]] const std::map<std::string, Entry>& entries() const { return entries_; }
+  [[nodiscard]] const std::map<Address, std::string>& stand_ins() const { return stand_ins_; }
+  void forget(const std::string& name) { entries_.erase(name); }
   // The newest come first.
   [[nodiscard]] std::vector<Address> addresses_of(const std::string& name) const;
 
@@ -26,7 +36,7 @@ class AddressBook {
  private:
   void make_room();
 
-  std::map<std::string, std::vector<Address>> addresses_;
+  std::map<std::string, Entry> entries_;
   std::map<std::string, std::string> aliases_;
   std::map<Address, std::string> stand_ins_;
 };

@@ -28,7 +28,11 @@ struct Refused {
 // Takes the gateway's decisions, admits addresses and reports refusals. It waits for nothing.
 class Gatekeeper {
  public:
-  Gatekeeper(Policy policy, bool audit, int root);
+  Gatekeeper(Policy policy, uint32_t revision, uint32_t mode, int root);
+
+  // Admits all that it knows under a new policy, and decides by that from now on.
+  void revise(Policy policy, uint32_t revision);
+  [[nodiscard]] uint32_t revision() const { return revision_; }
 
   [[nodiscard]] const NetworkRules& rules() const { return rules_; }
   [[nodiscard]] const std::vector<std::string>& name_servers() const { return resolver_.servers; }
@@ -59,6 +63,9 @@ class Gatekeeper {
 
  private:
   void admit(const std::string& name, const std::vector<Address>& addresses);
+  void admit_hosts();
+  void shut_denied_ports(const std::string& alias, const std::vector<Address>& addresses);
+  [[nodiscard]] bool lets_through(Ruling ruling) const { return CORDON_RELAXES(mode_, ruling.reason); }
   // True if auditing lets it through.
   [[nodiscard]] bool report_question(const cordon_endpoint& client, const std::string& name, Ruling ruling);
   [[nodiscard]] bool is_routine_question(const std::string& name) const;
@@ -72,12 +79,14 @@ class Gatekeeper {
 
   Policy policy_;
   NetworkRules rules_;
-  bool audit_;
+  uint32_t revision_;
+  uint32_t mode_;
   Hooks hooks_;
   WatchedFile resolv_conf_;
   WatchedFile hosts_file_;
   std::string machine_name_;
   ResolverSettings resolver_;
+  std::string hosts_text_;
   std::map<std::string, std::vector<Address>> hosts_;
   AddressBook book_;
   std::deque<std::string> last_refused_;

@@ -10,10 +10,11 @@
 
 namespace cordon {
 
-Gatekeeper::Gatekeeper(Policy policy, bool audit, int root)
+Gatekeeper::Gatekeeper(Policy policy, uint32_t revision, uint32_t mode, int root)
     : policy_(std::move(policy)),
       rules_(policy_),
-      audit_(audit),
+      revision_(revision),
+      mode_(mode),
       resolv_conf_(root, kResolvConf),
       hosts_file_(root, kHostsFile),
       machine_name_(normal_name(boost::asio::ip::host_name()).value_or("")) {
@@ -25,10 +26,38 @@ void Gatekeeper::follow_files() {
     resolver_ = read_resolver_settings(std::istringstream(*text));
   // As in the C library.
   if (resolver_.servers.empty()) resolver_.servers = {"127.0.0.1"};
-  const std::optional<std::string> text = hosts_file_.read_if_changed();
-  if (!text) return;
+  if (std::optional<std::string> text = hosts_file_.read_if_changed()) {
+    hosts_text_ = std::move(*text);
+    admit_hosts();
+  }
+}
+
+void Gatekeeper::revise(Policy policy, uint32_t revision) {
+  rules_ = NetworkRules(policy);
+  policy_ = std::move(policy);
+  revision_ = revision;
+  admit_hosts();
+  const auto is_denied = [this](const std::string& alias) {
+    const Ruling ruling = rules_.on_question(alias);
+    return ruling.reason == CORDON_DENIED && !lets_through(ruling);
+  };
+  for (const auto& [name, entry] : std::map(book_.entries())) {
+    if (std::ranges::any_of(entry.aliases, is_denied)) {
+      book_.forget(name);
+      continue;
+    }
+    for (const std::string& alias : entry.aliases) shut_denied_ports(alias, entry.addresses);
+    admit(name, entry.addresses);
+  }
+  for (const auto& [address, name] : book_.stand_ins()) {
+    const Ruling ruling = rules_.on_question(name);
+    if (rules_.takes_proxy(name) && (ruling.allows() || lets_through(ruling))) admit(name, {address});
+  }
+}
+
+void Gatekeeper::admit_hosts() {
   hosts_.clear();
-  for (const auto& [name, address] : read_hosts(std::istringstream(*text))) {
+  for (const auto& [name, address] : read_hosts(std::istringstream(hosts_text_))) {
     if (rules_.on_question(name).allows()) hosts_[name].push_back(address);
   }
   // Under `*`, a list of blocked hosts would push every other admission out.
@@ -41,12 +70,19 @@ void Gatekeeper::admit(const std::string& name, const std::vector<Address>& addr
   if (addresses.empty()) return;
   const std::vector<Address> own = own_addresses();
   NameClasses granted = rules_.granted_classes(name);
-  granted[kAuditedClass] = audit_;
+  granted[kAuditedClass] = mode_ != CORDON_ENFORCING;
   const NameClasses denied = rules_.denied_classes(name);
   for (const Address& address : addresses) {
     hooks_.admit(address, name,
-                 denied | (is_barred(address, own) ? NameClasses().set(CORDON_CLASS_BARRED) : granted));
+                 denied | (is_barred(address, own) ? NameClasses().set(CORDON_CLASS_BARRED) : granted),
+                 revision_);
   }
+}
+
+void Gatekeeper::shut_denied_ports(const std::string& alias, const std::vector<Address>& addresses) {
+  const NameClasses denied = rules_.denied_classes(alias);
+  if (denied.none()) return;
+  for (const Address& address : addresses) hooks_.admit(address, alias, denied, revision_);
 }
 
 std::vector<Address> Gatekeeper::addresses_of(const std::string& name) const {
@@ -96,7 +132,7 @@ bool Gatekeeper::report_question(const cordon_endpoint& client, const std::strin
                   ruling.reason == CORDON_NO_GRANT && is_routine_question(name)});
   last_refused_.push_back(name);
   if (last_refused_.size() > kRemembered) last_refused_.pop_front();
-  return audit_;
+  return lets_through(ruling);
 }
 
 std::optional<std::string> Gatekeeper::answer(const cordon_endpoint& client, const DnsQuery& query) {
@@ -129,11 +165,9 @@ bool Gatekeeper::accept(const cordon_endpoint& client, const std::string& name, 
   const std::string judged = judged_name(name);
   for (const std::string& alias : reply.aliases) {
     if (rules_.on_question(judged).allows()) book_.learn_alias(alias, judged);
-    if (const NameClasses denied = rules_.denied_classes(alias); denied.any()) {
-      for (const Address& address : reply.addresses) hooks_.admit(address, alias, denied);
-    }
+    shut_denied_ports(alias, reply.addresses);
   }
-  book_.learn(judged, reply.addresses);
+  book_.learn(judged, reply.addresses, reply.aliases);
   admit(judged, reply.addresses);
   return true;
 }

@@ -27,7 +27,7 @@ Route Gatekeeper::choose_route(const cordon_endpoint& client, const Target& targ
   const cordon_endpoint& endpoint = target.endpoint;
   const bool stands_in = !rules_.proxies().empty() && is_stand_in(address_of(endpoint));
   const Ruling by_address = rules_.on_address(endpoint);
-  if (name.empty() && stands_in && (by_address.allows() || audit_)) name = target.name;
+  if (name.empty() && stands_in && (by_address.allows() || mode_ != CORDON_ENFORCING)) name = target.name;
   name = full_name(name, target);
 
   Ruling by_name = name.empty() ? Ruling{CORDON_NAMELESS} : rules_.on_name(name, endpoint.port);
@@ -38,7 +38,7 @@ Route Gatekeeper::choose_route(const cordon_endpoint& client, const Target& targ
   if (is_denied || !(by_name.allows() || is_allowed_by_address)) {
     const Refusal refusal{
         CORDON_OP_CONNECT, by_address.reason == CORDON_DENIED ? by_address : by_name, {endpoint, name}};
-    if (!audit_ || (stands_in && name.empty())) refuse(client, refusal);
+    if (!lets_through(refusal.ruling) || (stands_in && name.empty())) refuse(client, refusal);
     report(client, refusal);
     if (!stands_in) return {"", endpoint, rules_.takes_proxy(endpoint)};
   } else if (is_allowed_by_address && (rules_.proxies().empty() || !by_name.allows())) {

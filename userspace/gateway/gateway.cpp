@@ -22,8 +22,10 @@ constexpr size_t kMaxConnections = 1024;
 
 class Gateway {
  public:
-  Gateway(GatewaySetup setup, int root, int launcher)
-      : gatekeeper_(Policy{std::move(setup.rules)}, setup.audit, root), launcher_(loop_, dup(launcher)) {
+  Gateway(GatewaySetup setup, int root, int launcher, Channel& channel)
+      : gatekeeper_(Policy{std::move(setup.rules)}, setup.revision, setup.mode, root),
+        launcher_(loop_, dup(launcher)),
+        daemon_(loop_, dup(channel.fd())) {
     listen(asio::ip::address_v4::loopback());
     try {
       listen(asio::ip::address_v6::loopback());
@@ -33,6 +35,7 @@ class Gateway {
     launcher_.async_wait(asio::posix::stream_descriptor::wait_read,
                          [](const boost::system::error_code&) { _exit(0); });
     start(follow_files());
+    follow_policy(channel);
   }
 
   [[nodiscard]] const GatewayReady& ready() const { return ready_; }
@@ -56,6 +59,21 @@ class Gateway {
   } catch (const boost::system::system_error& error) {
     throw Error("the gateway cannot listen on " + address.to_string() + ": " + error.what(),
                 "Rules by host name need the loopback interface to be up.");
+  }
+
+  // It serves nobody between the two steps of a change, and ends if that is broken off.
+  void follow_policy(Channel& channel) {
+    daemon_.async_wait(asio::posix::stream_descriptor::wait_read,
+                       [this, &channel](const boost::system::error_code&) {
+                         constexpr auto kTimeToSwitch = 60s;
+                         std::optional<Message> message = channel.receive(kTimeToSwitch);
+                         if (!message) return;  // It goes on without cordond.
+                         auto& setup = std::get<GatewaySetup>(*message);
+                         gatekeeper_.revise(Policy{std::move(setup.rules)}, setup.revision);
+                         channel.send(Done{});
+                         channel.expect<Done>(kTimeToSwitch);
+                         follow_policy(channel);
+                       });
   }
 
   Task<> follow_files() {
@@ -94,6 +112,7 @@ class Gateway {
   Gatekeeper gatekeeper_;
   NameService names_{gatekeeper_};
   asio::posix::stream_descriptor launcher_;
+  asio::posix::stream_descriptor daemon_;
   std::list<tcp::acceptor> acceptors_;
   std::list<udp::socket> datagram_sockets_;
   GatewayReady ready_;
@@ -105,21 +124,20 @@ class Gateway {
 int run_gateway() {
   prctl(PR_SET_NAME, kGatewayName);
   std::signal(SIGPIPE, SIG_IGN);
-  std::optional<Channel> channel(std::in_place, Fd(STDIN_FILENO), Channel::Descriptors::kAccept);
+  Channel channel{Fd(STDIN_FILENO), Channel::Descriptors::kAccept};
   try {
-    auto setup = channel->expect<GatewaySetup>(kForever);
-    std::vector<Fd> given = channel->take_descriptors();
+    auto setup = channel.expect<GatewaySetup>(kForever);
+    std::vector<Fd> given = channel.take_descriptors();
     become_gateway_user(given.at(0).get(), setup.uid, setup.gid);
     given.at(0).reset();
-    channel->send(Done{});
-    require_confinement(channel->expect<Started>(kForever).slot);
-    Gateway gateway(std::move(setup), given.at(1).get(), given.at(2).get());
+    channel.send(Done{});
+    require_confinement(channel.expect<Started>(kForever).slot);
+    Gateway gateway(std::move(setup), given.at(1).get(), given.at(2).get(), channel);
     restrict_system_calls();
-    channel->send(gateway.ready());
-    channel.reset();
+    channel.send(gateway.ready());
     gateway.run();
   } catch (const std::exception& error) {
-    if (channel) channel->send_failure(error);
+    channel.send_failure(error);
   }
   return 1;
 }

@@ -8,10 +8,11 @@
 namespace cordon {
 namespace {
 
-cordon_admission admission_for(const std::string& name, const NameClasses& classes) {
+cordon_admission admission_for(const std::string& name, const NameClasses& classes, uint32_t revision) {
   cordon_admission admission{};
-  for (size_t bit = 0; bit < classes.size(); bit++)
-    admission.classes[bit / 64] |= uint64_t{classes[bit]} << bit % 64;
+  cordon_classes& bank = admission.classes[revision & 1];
+  bank.revision = revision;
+  for (size_t bit = 0; bit < classes.size(); bit++) bank.bits[bit / 64] |= uint64_t{classes[bit]} << bit % 64;
   name.copy(static_cast<char*>(admission.name), sizeof(admission.name) - 1);
   return admission;
 }
@@ -20,8 +21,9 @@ cordon_admission admission_for(const std::string& name, const NameClasses& class
 
 Hooks::Hooks() : socket_(checked(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket")) {}
 
-void Hooks::admit(const Address& address, const std::string& name, const NameClasses& classes) const {
-  cordon_admission_call call{.admission = admission_for(name, classes)};
+void Hooks::admit(const Address& address, const std::string& name, const NameClasses& classes,
+                  uint32_t revision) const {
+  cordon_admission_call call{.admission = admission_for(name, classes, revision)};
   std::ranges::copy(address, std::begin(call.address));
   checked(setsockopt(socket_.get(), CORDON_SOL_GATEWAY, CORDON_SET_ADMISSION, &call, sizeof(call)),
           "admit an address of", name);
@@ -34,7 +36,7 @@ void Hooks::report(const cordon_endpoint& client, const Refusal& refusal) const 
       static_cast<uint32_t>(refusal.ruling.reason | refusal.ruling.rule << CORDON_RULE_SHIFT),
       static_cast<uint16_t>(refusal.op),
       refusal.is_routine,
-      admission_for(refusal.target.name, {})};
+      admission_for(refusal.target.name, {}, 0)};
   checked(setsockopt(socket_.get(), CORDON_SOL_GATEWAY, CORDON_SET_REFUSAL, &call, sizeof(call)),
           "report a refusal");
 }

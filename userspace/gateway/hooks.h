@@ -29,7 +29,8 @@ class Hooks {
  public:
   Hooks();
 
-  void admit(const Address& address, const std::string& name, const NameClasses& classes) const;
+  void admit(const Address& address, const std::string& name, const NameClasses& classes,
+             uint32_t revision) const;
   void report(const cordon_endpoint& client, const Refusal& refusal) const;
   // Nothing if the kernel no longer knows.
   static std::optional<Target> origin_of(int connection);

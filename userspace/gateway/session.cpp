@@ -103,7 +103,8 @@ Task<> Session::connect(Route route, bool for_plain_http) {
   try {
     if (route.by_proxy) {
       const auto& proxies = gatekeeper_.rules().proxies();
-      const NetworkRules::Upstream& upstream = for_plain_http ? proxies.back() : proxies.front();
+      // A copy, since the policy may change while this waits.
+      const NetworkRules::Upstream upstream = for_plain_http ? proxies.back() : proxies.front();
       server_ = co_await dial(upstream.addresses, upstream.proxy.port);
       if (!for_plain_http || upstream.proxy.speaks_socks)
         co_await ask_proxy(*server_, upstream.proxy, host_of(route), port);
@@ -217,14 +218,16 @@ Task<> Session::serve_http(std::shared_ptr<HttpRequest> request, bool is_for_pro
     // A proxy that answers TRACE sends the request back, with the log-in that the gateway has added.
     if (route.by_proxy && request->is_trace())
       gatekeeper_.refuse(client_, {CORDON_OP_CONNECT, {CORDON_PROXY_ITSELF}, {route.endpoint, route.name}});
-    // A request with a body gets a connection of its own, so that no server can mistake where it ends.
-    if (!server_ || !server_->socket.is_open() || origin != reached || request->has_body() || !is_plain) {
-      co_await connect(route, is_plain);
-    }
-    reached = is_plain ? origin : "";
     const Proxy* proxy = route.by_proxy && is_plain ? &gatekeeper_.rules().proxies().back().proxy : nullptr;
     std::string head = proxy != nullptr && !proxy->speaks_socks ? request->head(origin, basic_login(*proxy))
                                                                 : request->head();
+    // Under another policy the way there may be another.
+    const std::string way = fmt::format("{} {}", gatekeeper_.revision(), origin);
+    // A request with a body gets a connection of its own, so that no server can mistake where it ends.
+    if (!server_ || !server_->socket.is_open() || way != reached || request->has_body() || !is_plain) {
+      co_await connect(route, is_plain);
+    }
+    reached = is_plain ? way : "";
     const Afterwards afterwards = co_await exchange(peer_, server_, request, std::move(head));
     if (afterwards == Afterwards::kBothEnded) co_return;
     if (afterwards == Afterwards::kClientOpen) drop_server();

@@ -8,24 +8,16 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace cordon {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Nested sandboxes remove their own cgroups at the same time, so any of these may have gone.
 // False if one is still in use.
 bool remove_tree(const fs::path& top) {
-  std::vector<fs::path> folders = {top};
-  for (size_t index = 0; index < folders.size(); index++) {
-    std::error_code gone;
-    for (fs::directory_iterator entry(folders[index], gone); !gone && entry != fs::directory_iterator();
-         entry.increment(gone)) {
-      std::error_code ignored;
-      if (entry->is_directory(ignored)) folders.push_back(entry->path());
-    }
-  }
+  const std::vector<fs::path> folders = cgroups_beneath(top);
   for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder) {
     if (rmdir(folder->c_str()) == 0 || errno == ENOENT || errno == ENODEV) continue;
     if (errno != EBUSY) throw system_error("remove cgroup", folder->string());
@@ -36,6 +28,20 @@ bool remove_tree(const fs::path& top) {
 }
 
 }  // namespace
+
+// Nested sandboxes remove their own cgroups at the same time, so any of these may have gone.
+std::vector<fs::path> cgroups_beneath(const fs::path& top) {
+  std::vector<fs::path> folders = {top};
+  for (size_t index = 0; index < folders.size(); index++) {
+    std::error_code gone;
+    for (fs::directory_iterator entry(folders[index], gone); !gone && entry != fs::directory_iterator();
+         entry.increment(gone)) {
+      std::error_code ignored;
+      if (entry->is_directory(ignored)) folders.push_back(entry->path());
+    }
+  }
+  return folders;
+}
 
 // Both files answer ENODEV once the cgroup has been removed, and then it is empty too.
 void KillSwitch::press() const {
@@ -80,9 +86,25 @@ Cgroup::Cgroup(std::string path)
       folder_(open_file(path_, O_RDONLY | O_DIRECTORY)),
       id_(cgroup_id("/proc/self/fd/" + std::to_string(fd()))) {}
 
-void Cgroup::add(pid_t pid) const {
-  write_all(open_file("cgroup.procs", O_WRONLY, fd()).get(), std::to_string(pid),
-            "the sandbox's cgroup.procs");
+void Cgroup::add(pid_t pid) const { set("cgroup.procs", std::to_string(pid)); }
+
+bool Cgroup::has(const std::string& file) const { return faccessat(fd(), file.c_str(), F_OK, 0) == 0; }
+
+void Cgroup::set(const std::string& file, const std::string& value) const {
+  write_all(open_file(file, O_WRONLY, fd()).get(), value, path_ + "/" + file);
+}
+
+std::optional<uint64_t> Cgroup::number(const std::string& file, std::string_view key) const {
+  std::array<char, 1024> buffer{};
+  const ssize_t size =
+      read(Fd(openat(fd(), file.c_str(), O_RDONLY | O_CLOEXEC)).get(), buffer.data(), buffer.size());
+  for (const std::string& line :
+       split({buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))}, '\n')) {
+    const std::vector<std::string> words = split(line, ' ');
+    if (!key.empty() && words.front() != key) continue;
+    if (std::isdigit(static_cast<unsigned char>(words.back()[0])) != 0) return std::stoull(words.back());
+  }
+  return std::nullopt;
 }
 
 KillSwitch Cgroup::kill_switch() const {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
+#include <vector>
 
 #include "base/io.h"
 
@@ -27,6 +29,10 @@ class Cgroup {
   [[nodiscard]] uint64_t id() const { return id_; }
 
   void add(pid_t pid) const;
+  [[nodiscard]] bool has(const std::string& file) const;
+  void set(const std::string& file, const std::string& value) const;
+  // The number in a file, or after `key` there. Nothing for "max", and if there is no such file.
+  [[nodiscard]] std::optional<uint64_t> number(const std::string& file, std::string_view key = "") const;
   [[nodiscard]] KillSwitch kill_switch() const;
   [[nodiscard]] bool is_populated() const;
   // Kills everything in it and beneath it, waits for that to end, and removes them all.
@@ -42,5 +48,7 @@ class Cgroup {
 };
 
 uint64_t cgroup_id(const std::string& path);
+// `top` comes first, and each cgroup before those in it.
+std::vector<std::filesystem::path> cgroups_beneath(const std::filesystem::path& top);
 
 }  // namespace cordon

@@ -52,10 +52,10 @@ std::string linked_git_folder(const std::string& folder) {
   return parent_path(entry) == join_path(common, "worktrees") && common.ends_with(".git") ? common : "";
 }
 
-Context Context::of_this_process() {
+Context Context::of_this_process(const std::string& folder) {
   Context context;
   std::error_code failure;
-  context.folder = fs::current_path(failure);
+  context.folder = fs::canonical(folder, failure);
   if (failure)
     throw Error("cannot find the working directory: " + failure.message(), "Change to one that exists.");
   context.variables = current_environment();
@@ -64,7 +64,10 @@ Context Context::of_this_process() {
     const auto found = context.variables.find(name);
     return found != context.variables.end() && found->second.starts_with('/') ? found->second : otherwise;
   };
-  const passwd* account = getpwuid(getuid());
+  passwd entry{};
+  passwd* account = nullptr;
+  std::array<char, 16384> buffer{};
+  getpwuid_r(getuid(), &entry, buffer.data(), buffer.size(), &account);
   for (const std::string& home :
        {given("HOME", ""), std::string(account != nullptr ? account->pw_dir : "")}) {
     if (home.starts_with('/') && (context.homes.empty() || context.homes[0] != home))
@@ -76,6 +79,7 @@ Context Context::of_this_process() {
   if (!fs::is_directory(temporary, failure)) temporary = "/tmp";
   context.variables[kTmpdirVariable] =
       join_path(resolve_links(temporary).back(), kTmpdirPrefix + random_hex(kTmpdirDigits / 2));
+  context.variables[kFolderVariable] = context.folder;
   context.variables[kGitFolderVariable] = linked_git_folder(context.folder);
 
   const std::string program = own_program();

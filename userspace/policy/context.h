@@ -1,9 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "base/paths.h"
+#include "policy/model.h"
 #include "policy/resolver_files.h"
 
 namespace cordon {
@@ -14,6 +17,7 @@ inline constexpr const char* kTmpdirVariable = "CORDON_TMPDIR";
 inline constexpr const char* kTmpdirPrefix = "cordon-";
 inline constexpr size_t kTmpdirDigits = 10;
 inline constexpr const char* kGitFolderVariable = "CORDON_GIT_DIR";
+inline constexpr const char* kFolderVariable = "CORDON_WORKDIR";
 
 // All that a policy's meaning takes from its caller.
 struct Context {
@@ -24,7 +28,10 @@ struct Context {
   std::vector<std::string> own_programs;
   ResolverSettings resolver;
 
-  static Context of_this_process();
+  // Set for a change to a running sandbox: whether a grant may follow this link to that path. It may throw.
+  std::function<bool(const Rule&, const Link&, const std::string&)> may_follow;
+
+  static Context of_this_process(const std::string& folder = ".");
 };
 
 Environment current_environment();

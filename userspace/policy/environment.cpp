@@ -30,4 +30,12 @@ std::vector<std::string> remove_denied_variables(const Policy& policy, Environme
   return removed;
 }
 
+void set_variables(const Policy& policy, Environment& variables) {
+  for (const Rule& rule : policy.rules) {
+    const size_t equals = rule.kind == RuleKind::kEnvSet ? rule.pattern.find('=') : std::string::npos;
+    if (equals != std::string::npos)
+      variables[rule.pattern.substr(0, equals)] = rule.pattern.substr(equals + 1);
+  }
+}
+
 }  // namespace cordon

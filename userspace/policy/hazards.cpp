@@ -71,4 +71,11 @@ std::string_view write_hazard(std::string_view path) {
   return read_hazard(path);
 }
 
+std::string_view hazard_of(const Rule& rule) {
+  if (rule.kind == RuleKind::kNetAllow) return address_hazard(rule.pattern);
+  if (rule.kind == RuleKind::kUnixConnect) return socket_hazard(rule.pattern);
+  if (rule.kind == RuleKind::kWrite) return write_hazard(rule.pattern);
+  return rule.kind == RuleKind::kRead ? read_hazard(rule.pattern) : "";
+}
+
 }  // namespace cordon

@@ -39,13 +39,13 @@ void add_searched_names(std::vector<Rule>& added, const Rule& rule, const Contex
 
 }  // namespace
 
-void add_implied_network_rules(Policy& policy, const Context& context) {
+void add_implied_network_rules(Policy& policy, const Context& context, size_t first_new) {
   std::vector<Rule> added;
-  for (const Rule& rule : policy.rules) {
+  for (const Rule& rule : std::span(policy.rules).subspan(first_new)) {
     if (rule.kind == RuleKind::kNetAllow && rule.pattern == "*") allow_name_servers(added, rule, context);
     if (is_network_rule(rule.kind)) add_searched_names(added, rule, context);
   }
-  if (NetworkRules(policy).needs_gateway()) {
+  if (policy.last(RuleKind::kGatewayRead) == nullptr && NetworkRules(policy).needs_gateway()) {
     for (const std::string& server : context.resolver.servers) {
       added.push_back({RuleKind::kNameServer, server, kResolvConf, 0, dns_port_of(server)});
     }

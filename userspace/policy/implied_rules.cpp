@@ -82,6 +82,7 @@ void add_implied_rules(Policy& policy, const std::vector<std::string>& policy_fi
     if (rule.kind == RuleKind::kProtect) protect_link_targets(added, rule, tops);
   }
   for (const char* folder : {"/**/node_modules", "/**/site-packages"}) {
+    if (policy.protects_own()) break;
     added.push_back({.kind = RuleKind::kUnprotected, .text = folder, .origin = kBuiltIn, .pattern = folder});
   }
   mark_private_folders(added, context);

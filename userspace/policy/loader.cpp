@@ -9,6 +9,8 @@
 #include "base/io.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "policy/glob.h"
+#include "policy/implied_network_rules.h"
 #include "policy/implied_rules.h"
 #include "policy/presets.h"
 #include "policy/resolve.h"
@@ -36,12 +38,17 @@ class Loader {
     // Sealing /dev/null or a terminal would stop every program from writing to it.
     std::error_code ignored;
     if (!is_preset && !fs::is_character_file(path, ignored)) files_.push_back(path);
-    const Source source =
-        read_toml_policy(is_preset ? std::string(preset->text) : read(path, shown, reference), shown);
-    for (const Source::Reference& base : source.extends) add(base, fs::path(shown).parent_path());
-    add_rules(source.rules);
+    add_source(read_toml_policy(is_preset ? std::string(preset->text) : read(path, shown, reference), shown),
+               fs::path(shown).parent_path());
     open_.pop_back();
   }
+
+  void add_source(const Source& source, const fs::path& shown_folder) {
+    for (const Source::Reference& base : source.extends) add(base, shown_folder);
+    add_rules(source.rules);
+  }
+
+  void seal(const std::string& file) { files_.push_back(fs::path(context_.folder) / file); }
 
   void add_rules(const std::vector<Rule>& rules) {
     source_count_++;
@@ -51,8 +58,11 @@ class Loader {
           fmt::format("a policy holds at most {} rules", kMaxRules),
           "Cover many files with one folder or glob.");
     }
+    const bool follows_links = std::ranges::none_of(
+        rules, [](const Rule& rule) { return rule.kind == RuleKind::kFollowLinks && rule.text == "false"; });
     for (Rule rule : rules) {
       rule.source = source_count_;
+      rule.follows_links = follows_links;
       for (Rule& resolved : resolve_rule(rule, context_)) {
         // Each name costs a system call.
         names_ += std::ranges::count(resolved.pattern, '/');
@@ -135,14 +145,15 @@ class Loader {
   size_t bytes_ = 0;
 };
 
+// A broken link or an unreadable folder must be an error, not a silent change to a laxer policy.
+bool is_there(const std::string& path) {
+  std::error_code ignored;
+  return fs::symlink_status(path, ignored).type() != fs::file_type::not_found;
+}
+
 std::string default_policy(const Context& context) {
-  for (const std::string& path : {project_policy_path(context),
-                                  join_path(configuration_folder(context.homes.front()), "policy.toml")}) {
-    // A broken link or an unreadable folder must be an error, not a silent change to a laxer policy.
-    std::error_code ignored;
-    if (fs::symlink_status(path, ignored).type() != fs::file_type::not_found) return path;
-  }
-  return "workspace";
+  const std::string own = project_policy_path(context);
+  return is_there(own) ? own : fallback_policy(context);
 }
 
 }  // namespace
@@ -152,10 +163,51 @@ std::string project_policy_path(const Context& context) {
   return join_path(join_path(projects, context.folder), "policy.toml");
 }
 
+std::string fallback_policy(const Context& context) {
+  const std::string path = join_path(configuration_folder(context.homes.front()), "policy.toml");
+  return is_there(path) ? path : "workspace";
+}
+
+std::vector<std::string> full_names(const PolicyChoice& choice, const Context& context) {
+  std::vector<std::string> names = choice.names;
+  for (std::string& name : names) {
+    if (!name.starts_with("~/") && std::ranges::find(presets(), name, &Preset::name) == presets().end())
+      name = fs::path(context.folder) / name;
+  }
+  return names;
+}
+
+std::vector<Rule> anchored_flags(std::vector<Rule> flags, const Context& context) {
+  for (Rule& rule : flags) {
+    const std::string_view starts = rule.kind == RuleKind::kUnixConnect ? "/~$@" : "/~$";
+    if (!is_path_rule(rule.kind) || rule.text.empty() || starts.find(rule.text[0]) != std::string_view::npos)
+      continue;
+    resolve_rule(rule, context);  // A slip at its start would no longer show.
+    rule.text = join_path(escape_glob(context.folder),
+                          rule.text == "." ? "" : rule.text.substr(rule.text.starts_with("./") ? 2 : 0));
+  }
+  return flags;
+}
+
+void extend_policy(Policy& policy, const std::vector<Rule>& flags, const Context& context) {
+  const size_t first_new = policy.rules.size();
+  uint32_t source = 0;
+  for (const Rule& rule : policy.rules) source = std::max(source, rule.source);
+  for (Rule rule : flags) {
+    rule.source = source + 1;
+    const std::vector<Rule> resolved = resolve_rule(rule, context);
+    if (resolved.empty()) throw rule.error("its variable is not set", "Set it, or spell the rule out.");
+    policy.rules.insert(policy.rules.end(), resolved.begin(), resolved.end());
+  }
+  add_implied_network_rules(policy, context, first_new);
+}
+
 Policy load_policy(const PolicyChoice& choice, const Context& context) {
   Loader loader(context);
-  if (choice.names.empty()) loader.add({default_policy(context), ""}, "");
+  if (choice.names.empty() && choice.imported.empty()) loader.add({default_policy(context), ""}, "");
   for (const std::string& name : choice.names) loader.add({name, ""}, "");
+  for (const Source& source : choice.imported) loader.add_source(source, "");
+  for (const std::string& file : choice.sealed_files) loader.seal(file);
   loader.add_rules(choice.flags);
   return loader.finish();
 }

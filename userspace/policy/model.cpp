@@ -11,7 +11,8 @@
 namespace cordon {
 
 std::string Rule::label() const {
-  return fmt::format("{} {} {}", origin, kRuleKeys.at(static_cast<size_t>(kind)), text);
+  return fmt::format("{} {} {}{}", origin, kRuleKeys.at(static_cast<size_t>(kind)), text,
+                     reason.empty() ? "" : ": " + reason);
 }
 
 Error Rule::error(std::string_view cause, std::string mend) const {
@@ -20,6 +21,16 @@ Error Rule::error(std::string_view cause, std::string mend) const {
   return Error(
       fmt::format("{}: {} \"{:.200}\": {}", origin, kRuleKeys.at(static_cast<size_t>(kind)), shown, cause),
       std::move(mend));
+}
+
+const Rule* Policy::last(RuleKind kind) const {
+  const auto found = std::ranges::find(rules.rbegin(), rules.rend(), kind, &Rule::kind);
+  return found != rules.rend() ? &*found : nullptr;
+}
+
+bool Policy::protects_own() const {
+  const Rule* rule = last(RuleKind::kProtectOwn);
+  return rule != nullptr && rule->pattern == "true";
 }
 
 const Rule* Policy::numbered(size_t number) const {
@@ -40,6 +51,23 @@ const Rule* Policy::blamed(size_t number, std::string_view path) const {
   });
   return twin != rules.end() ? &*twin : first;
 }
+
+std::vector<Rule> parse_rule_flags(std::span<const std::string> words) {
+  std::vector<Rule> rules;
+  for (; !words.empty(); words = words.subspan(2)) {
+    const auto* flag = std::ranges::find(kRuleFlags, words[0], &RuleFlag::name);
+    if (flag == kRuleFlags.end() || words.size() == 1) {
+      throw Error(fmt::format("\"{:.80}\" does not start a rule", words[0]),
+                  R"(Give a flag and its value, as in "--read", "/opt".)");
+    }
+    rules.push_back({.kind = flag->kind, .text = words[1], .origin = flag->name});
+  }
+  return rules;
+}
+
+bool is_switch(RuleKind kind) { return kind == RuleKind::kProtectOwn || kind == RuleKind::kFollowLinks; }
+
+bool is_limit(RuleKind kind) { return kind >= RuleKind::kMemory && kind <= RuleKind::kTime; }
 
 bool is_file_grant(RuleKind kind) {
   return kind == RuleKind::kRead || kind == RuleKind::kWrite || kind == RuleKind::kScratch;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,14 @@ enum class RuleKind : uint8_t {
   kQuiet,
   kProxy,
   kNoProxy,
+  kProtectOwn,
+  kFollowLinks,
+  kMkdir,
+  kEnvSet,
+  kMemory,
+  kPids,
+  kCpus,
+  kTime,
   // Cordon adds these itself.
   kUnprotected,
   kSealed,
@@ -40,10 +49,13 @@ enum class RuleKind : uint8_t {
 
 // Each kind's key in a policy file.
 inline constexpr std::array<std::string_view, static_cast<size_t>(RuleKind::kCount)> kRuleKeys = {
-    "files.read", "files.write",  "files.scratch", "files.deny",       "files.read_only", "files.protect",
-    "exec.deny",  "unix.connect", "network.allow", "network.deny",     "network.listen",  "env.deny",
-    "env.keep",   "audit.quiet",  "network.proxy", "network.no_proxy", "unprotected",     "sealed",
-    "disposable", "http_proxy",   "proxy_address", "name_server",      "gateway_read"};
+    "files.read",       "files.write",       "files.scratch",      "files.deny",    "files.read_only",
+    "files.protect",    "exec.deny",         "unix.connect",       "network.allow", "network.deny",
+    "network.listen",   "env.deny",          "env.keep",           "audit.quiet",   "network.proxy",
+    "network.no_proxy", "files.protect_own", "files.follow_links", "files.mkdir",   "env.set",
+    "limits.memory",    "limits.pids",       "limits.cpus",        "limits.time",   "unprotected",
+    "sealed",           "disposable",        "http_proxy",         "proxy_address", "name_server",
+    "gateway_read"};
 static_assert(!kRuleKeys.back().empty());
 
 inline constexpr size_t kMaxRules = 30000;
@@ -64,11 +76,16 @@ struct Rule {
   // What is matched. For a path: an absolute glob with nothing left to expand. For a socket's abstract name:
   // "@" and a glob.
   std::string pattern;
+  std::string reason;  // its author's words for a refusal
+  // These two stay with the client.
+  bool follows_links = true;    // as its source says
+  std::string unfollowed_link;  // which leaves this grant with no effect
 
   // "policy.toml:7 files.deny ~/.ssh"
   [[nodiscard]] std::string label() const;
   // As opposed to a preset's, or one that Cordon adds.
-  [[nodiscard]] bool is_written_by_user() const { return source != 0 && !origin.starts_with("preset "); }
+  [[nodiscard]] bool is_written_by_user() const { return source != 0 && !is_from_preset(); }
+  [[nodiscard]] bool is_from_preset() const { return origin.starts_with("preset "); }
   // An error that names this rule.
   [[nodiscard]] Error error(std::string_view cause, std::string mend) const;
 };
@@ -87,12 +104,38 @@ struct Source {
 struct Policy {
   std::vector<Rule> rules;
 
+  // For a key with one value, the last source decides. Null if none has it.
+  [[nodiscard]] const Rule* last(RuleKind kind) const;
+  [[nodiscard]] bool protects_own() const;
   // The kernel's rule numbers start at 1. Gives null for 0.
   [[nodiscard]] const Rule* numbered(size_t number) const;
   // The rule that refused `path`. Many rules that differ only in the folder before a `**` share one number.
   [[nodiscard]] const Rule* blamed(size_t number, std::string_view path) const;
 };
 
+struct RuleFlag {
+  const char* name;
+  RuleKind kind;
+  const char* value;
+  const char* help;
+};
+
+// The rules that can be given without a file.
+inline constexpr std::array kRuleFlags = {
+    RuleFlag{"--read", RuleKind::kRead, "PATH", "Allow reading, listing and running"},
+    RuleFlag{"--write", RuleKind::kWrite, "PATH", "Also allow creating, changing and removing"},
+    RuleFlag{"--deny", RuleKind::kDeny, "PATH", "Refuse all access"},
+    RuleFlag{"--net", RuleKind::kNetAllow, "DEST",
+             "Allow a host, as in example.com:443, 10.0.0.0/8:443 or *"},
+    RuleFlag{"--listen", RuleKind::kNetListen, "ADDRESS", "Let other machines in, as in 0.0.0.0:8080"},
+    RuleFlag{"--unix", RuleKind::kUnixConnect, "PATH", "Allow a unix socket, or @NAME"},
+    RuleFlag{"--keep-env", RuleKind::kEnvKeep, "VAR", "Keep a variable that the policy removes"}};
+
+// From words as on a command line: "--read", "/opt". Throws for any other.
+std::vector<Rule> parse_rule_flags(std::span<const std::string> words);
+
+bool is_switch(RuleKind kind);
+bool is_limit(RuleKind kind);
 bool is_file_grant(RuleKind kind);
 bool is_path_denial(RuleKind kind);
 // Whether it names a host or addresses, and ports.

@@ -83,24 +83,6 @@ std::optional<Rule> first_set(std::span<const char* const> names, RuleKind kind,
   return std::nullopt;
 }
 
-// As in curl, a name covers those beneath it. What is not understood stays behind the proxy.
-void add_exemptions(std::vector<Rule>& added, const Rule& variable) {
-  for (std::string entry : split(replace_all(variable.pattern, " ", ","), ',')) {
-    if (entry.starts_with("*.")) entry.erase(0, 1);
-    if (entry.starts_with('.')) entry.erase(0, 1);
-    if (std::ranges::count(entry, ':') == 1) entry.erase(entry.find(':'));
-    for (const std::string& pattern : {entry, "*." + entry}) {
-      Rule rule{RuleKind::kNoProxy, pattern, variable.origin, 0, pattern};
-      try {
-        parse_destination(rule);
-      } catch (const Error&) {
-        continue;
-      }
-      added.push_back(std::move(rule));
-    }
-  }
-}
-
 std::vector<std::string> addresses_of(const Rule& rule, const Proxy& proxy) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* list = nullptr;
@@ -133,6 +115,23 @@ Rule without_password(Rule rule) {
   return rule;
 }
 
+void add_exemptions(std::vector<Rule>& added, const Rule& variable) {
+  for (std::string entry : split(replace_all(variable.pattern, " ", ","), ',')) {
+    if (entry.starts_with("*.")) entry.erase(0, 1);
+    if (entry.starts_with('.')) entry.erase(0, 1);
+    if (std::ranges::count(entry, ':') == 1) entry.erase(entry.find(':'));
+    for (const std::string& pattern : {entry, "*." + entry}) {
+      Rule rule{RuleKind::kNoProxy, pattern, variable.origin, 0, pattern};
+      try {
+        parse_destination(rule);
+      } catch (const Error&) {
+        continue;
+      }
+      added.push_back(std::move(rule));
+    }
+  }
+}
+
 std::vector<Rule> implied_proxy_rules(const Policy& policy, const Environment& variables) {
   std::optional<Rule> proxy;
   for (const Rule& rule : policy.rules) {
@@ -154,6 +153,8 @@ std::vector<Rule> implied_proxy_rules(const Policy& policy, const Environment& v
 }
 
 void add_proxy_addresses(Policy& policy) {
+  if (policy.last(RuleKind::kGatewayRead) == nullptr || policy.last(RuleKind::kProxyAddress) != nullptr)
+    return;
   std::map<RuleKind, Rule> in_force;
   for (const Rule& rule : policy.rules) {
     if (is_proxy_rule(rule.kind)) in_force[rule.kind] = rule;

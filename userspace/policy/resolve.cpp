@@ -8,6 +8,8 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "policy/glob.h"
+#include "policy/limits.h"
+#include "policy/links.h"
 #include "policy/proxy.h"
 
 namespace cordon {
@@ -17,7 +19,10 @@ bool is_denial(RuleKind kind) {
   return is_path_denial(kind) || kind == RuleKind::kNetDeny || kind == RuleKind::kEnvDeny;
 }
 
-bool is_glob(RuleKind kind) { return !is_network_rule(kind) && kind != RuleKind::kProxy; }
+bool is_glob(RuleKind kind) {
+  return is_path_rule(kind) || kind == RuleKind::kEnvDeny || kind == RuleKind::kEnvKeep ||
+         kind == RuleKind::kQuiet || kind == RuleKind::kMkdir;
+}
 
 // Each of these would otherwise make a rule that silently matches nothing.
 void refuse_slips(std::string_view text) {
@@ -43,7 +48,8 @@ std::optional<std::string> expand_variables(const Rule& rule, const Context& con
   for (size_t at = 0; at < text.size(); at++) {
     const char next = text[at + 1];
     if (text[at] == '\\' && next != '\0') {
-      expanded += text.substr(at++, 2);
+      expanded += rule.kind == RuleKind::kEnvSet ? std::string(1, next) : text.substr(at, 2);
+      at++;
     } else if (text[at] == '$' && next == '{') {
       const size_t end = text.find('}', at);
       if (end == std::string::npos) throw Error("its ${ is never closed", "Write ${NAME}.");
@@ -57,6 +63,8 @@ std::optional<std::string> expand_variables(const Rule& rule, const Context& con
         if (rule.kind == RuleKind::kProxy) {
           throw Error(name + " is not set, so this names no proxy", "Set the variable, or remove the rule.");
         }
+        if (is_limit(rule.kind))
+          throw Error(name + " is not set, so this limits nothing", "Set the variable, or remove the rule.");
         if (!is_denial(rule.kind)) return std::nullopt;
         throw Error(name + " is not set, so this would deny nothing",
                     "Set the variable, or remove the rule.");
@@ -109,15 +117,18 @@ std::string tidy_wild_part(const std::string& rest) {
   return tidy;
 }
 
-std::vector<std::string> patterns_of(const Rule& rule, const Context& context) {
+std::vector<std::string> patterns_of(Rule& rule, const Context& context) {
   refuse_slips(rule.text);
   const std::optional<std::string> text = expand_variables(rule, context);
   if (!text) return {};
+  if (rule.reason.size() > kMaxRuleBytes) throw Error("its reason is too long", "Shorten it.");
+  if (rule.kind == RuleKind::kEnvSet && (text->find('=') == std::string::npos || text->starts_with('=')))
+    throw Error("it sets no variable", "Write NAME=value.");
   if (!is_glob(rule.kind)) return {*text};
   const bool may_be_abstract = rule.kind == RuleKind::kUnixConnect || rule.kind == RuleKind::kQuiet;
   const bool is_variable = rule.kind == RuleKind::kEnvDeny || rule.kind == RuleKind::kEnvKeep;
   if (is_variable && text->find('=') != std::string::npos) {
-    throw Error("a rule names a variable, and cannot set one", "Write only the name.");
+    throw Error("a rule names a variable, and cannot set one", "Write only the name, or list it under set.");
   }
   if (is_variable || (may_be_abstract && rule.text.starts_with('@'))) {
     tokenize_glob(*text);
@@ -134,9 +145,10 @@ std::vector<std::string> patterns_of(const Rule& rule, const Context& context) {
   for (const std::string& anchored : anchor(rule, *text, context)) {
     const PatternParts parts = split_pattern(anchored);
     const std::string rest = tidy_wild_part(parts.rest);
-    std::vector<std::string> readings = resolve_links(parts.literal);
-    if (!is_denial(rule.kind)) readings = {readings.back()};
-    for (const std::string& reading : readings) patterns.push_back(join_path(escape_glob(reading), rest));
+    if (rule.kind == RuleKind::kMkdir && !rest.empty())
+      throw Error("a folder cannot be made from a glob", "Spell its name out.");
+    for (const std::string& reading : readings_of(rule, parts, context))
+      patterns.push_back(join_path(escape_glob(reading), rest));
   }
   return patterns;
 }
@@ -155,7 +167,7 @@ void hide_login_variables(std::vector<Rule>& resolved, const Rule& proxy) {
 
 }  // namespace
 
-std::vector<Rule> resolve_rule(const Rule& rule, const Context& context) {
+std::vector<Rule> resolve_rule(Rule rule, const Context& context) {
   std::vector<std::string> patterns;
   try {
     patterns = patterns_of(rule, context);
@@ -167,6 +179,7 @@ std::vector<Rule> resolve_rule(const Rule& rule, const Context& context) {
     Rule& added = resolved.emplace_back(without_password(rule));
     added.pattern = std::move(pattern);
     if (is_network_rule(rule.kind)) parse_destination(added);
+    if (is_limit(rule.kind)) parse_limit(added);
     if (rule.kind == RuleKind::kProxy && added.pattern != kNoProxy) parse_proxy(added);
   }
   if (rule.kind == RuleKind::kProxy) hide_login_variables(resolved, rule);

@@ -1,17 +1,11 @@
 #include "policy/toml_reader.h"
 
 #include <fmt/format.h>
-// toml++ asserts on some wrong input, such as "[=", just before it would report it.
-#define TOML_ASSERT(condition) static_cast<void>(0)
-// Each level may add a dotted key's thousands to the depth that toml++ recurses to. A policy needs three.
-#define TOML_MAX_NESTED_VALUES 4
-#include "policy/toml_whitespace.h"
-// The header above must come first.
-#include <toml++/toml.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "policy/toml_library.h"
 
 namespace cordon {
 namespace {
@@ -25,11 +19,8 @@ class Reader {
       if (key == "version") {
         read_version(value);
       } else if (key == "extends") {
-        for (const auto* entry : strings(value, "extends"))
-          source_.extends.push_back({entry->get(), at(*entry)});
-      } else if (key == "limits") {
-        throw Error(at(value) + ": [limits] cannot be enforced yet",
-                    "Remove it, and set limits with `systemd-run --scope -p MemoryMax=4G cordon run ...`.");
+        for (const toml::node& entry : list(value, "extends"))
+          source_.extends.push_back({text_of(entry, "extends"), at(entry)});
       } else {
         read_section(key, value);
       }
@@ -58,16 +49,19 @@ class Reader {
     }
   }
 
-  [[nodiscard]] std::vector<const toml::value<std::string>*> strings(const toml::node& value,
-                                                                     std::string_view key) const {
-    const std::string mend = fmt::format(R"(Write {} = ["...", "..."].)", key);
-    if (!value.is_array()) throw Error(fmt::format("{}: {} must be a list", at(value), key), mend);
-    std::vector<const toml::value<std::string>*> entries;
-    for (const toml::node& entry : *value.as_array()) {
-      if (!entry.is_string()) throw Error(fmt::format("{}: {} holds only quoted text", at(entry), key), mend);
-      entries.push_back(entry.as_string());
-    }
-    return entries;
+  static std::string list_form(std::string_view key) {
+    return fmt::format(R"(Write {} = ["...", "..."].)", key);
+  }
+
+  [[nodiscard]] const toml::array& list(const toml::node& value, std::string_view key) const {
+    if (!value.is_array()) throw Error(fmt::format("{}: {} must be a list", at(value), key), list_form(key));
+    return *value.as_array();
+  }
+
+  [[nodiscard]] std::string text_of(const toml::node& entry, std::string_view key) const {
+    if (!entry.is_string())
+      throw Error(fmt::format("{}: {} holds only quoted text", at(entry), key), list_form(key));
+    return entry.as_string()->get();
   }
 
   // The keys of one section, or with no section the names allowed at the top.
@@ -116,14 +110,43 @@ class Reader {
       const auto* known = std::ranges::find(kRuleKeys, full_key);
       if (known == kRuleKeys.end()) throw unknown(key, section.str());
       const auto kind = static_cast<RuleKind>(known - kRuleKeys.begin());
-      if (kind == RuleKind::kProxy && !value.is_string()) {
+      read_rules(kind, key.str(), value);
+    }
+  }
+
+  void add(RuleKind kind, const toml::node& node, std::string text, std::string reason = "") {
+    found_.push_back(
+        {node.source().begin.line,
+         {.kind = kind, .text = std::move(text), .origin = at(node), .reason = std::move(reason)}});
+  }
+
+  void read_rules(RuleKind kind, std::string_view key, const toml::node& value) {
+    if (kind == RuleKind::kProxy) {
+      if (!value.is_string())
         throw Error(at(value) + ": proxy must be one quoted address", R"(Write proxy = "http://HOST:PORT".)");
+      add(kind, value, value.as_string()->get());
+    } else if (is_switch(kind)) {
+      if (!value.is_boolean())
+        throw Error(fmt::format("{}: {} must be true or false", at(value), key), "Write it without quotes.");
+      add(kind, value, value.as_boolean()->get() ? "true" : "false");
+    } else if (is_limit(kind)) {
+      if (!value.is_string() && !value.is_number()) {
+        throw Error(fmt::format("{}: {} must be one value", at(value), key),
+                    R"(Write it as in memory = "4G", pids = 1024, cpus = 2 or time = "30m".)");
       }
-      for (const auto* entry :
-           kind == RuleKind::kProxy ? std::vector{value.as_string()} : strings(value, key.str())) {
-        found_.push_back(
-            {entry->source().begin.line, {.kind = kind, .text = entry->get(), .origin = at(*entry)}});
-      }
+      add(kind, value, value.is_string() ? value.as_string()->get() : fmt::format("{}", value.value_or(0.0)));
+    } else {
+      for (const toml::node& entry : list(value, key)) read_entry(kind, key, entry);
+    }
+  }
+
+  void read_entry(RuleKind kind, std::string_view key, const toml::node& entry) {
+    const toml::table* parts = entry.as_table();
+    if (parts != nullptr && parts->size() == 2 && (*parts)["rule"].is_string() &&
+        (*parts)["reason"].is_string()) {
+      add(kind, entry, (*parts)["rule"].ref<std::string>(), (*parts)["reason"].ref<std::string>());
+    } else {
+      add(kind, entry, text_of(entry, key));
     }
   }
 

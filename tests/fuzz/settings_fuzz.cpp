@@ -1,0 +1,26 @@
+// srt's and Claude Code's settings, from their text to a policy's.
+#include "drafting/imported.h"
+#include "drafting/registries.h"
+#include "fuzz.h"
+#include "policy/toml_reader.h"
+
+namespace cordon {
+
+void fuzz(std::string_view input) {
+  const Context context{.folder = "/cordon-test/home/app", .homes = {"/cordon-test/home"}};
+  for (const bool is_claudes : {false, true}) {
+    auto imported = unless_refused([&] {
+      return is_claudes ? read_claude_settings(input, "s", context, input.size() % 2 == 0)
+                        : read_srt_settings(input, "s", context);
+    });
+    if (!imported || !unless_refused([&] { return load_policy(imported->as_choice(), context); })) continue;
+    const Draft draft = imported->as_draft("s", context);
+    const auto source = unless_refused([&] { return read_toml_policy(to_toml(draft), "p"); });
+    require(source ? source->rules.size() == draft.entries.size() : to_toml(draft).size() > kMaxRuleBytes,
+            "what is imported reads back, rule for rule");
+  }
+  for (const PackageRegistry& index : indexes_in(std::string(input), "f"))
+    require(index.host.find_first_of("*/@ ") == std::string::npos, "an index is one host");
+}
+
+}  // namespace cordon

@@ -1,0 +1,61 @@
+// libcordon, as it is installed.
+#include "machine.h"
+
+namespace cordon::test {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr const char* kAsk =
+    R"sh( ~/.ssh/id sh -c 'until cat ~/.ssh/id; do sleep 0.2; done 2>/dev/null; touch ~/outside/new 2>/dev/null || exit 5')sh";
+
+class Library : public Enforcing {
+ protected:
+  void SetUp() override {
+    Enforcing::SetUp();
+    static const Result installed =
+        sh("cmake --install '" CORDON_BUILD "' --prefix /opt/cordon/prefix; cp -r '" CORDON_TEST_FILES
+           "/../../examples' '" CORDON_TEST_FILES "/library' /opt/cordon",
+           kRoot);
+    ASSERT_EQ(installed.status, 0) << installed;
+  }
+
+  void build_with_pkg_config(const std::string& source) const {
+    must(
+        "export PKG_CONFIG_PATH=$(dirname $(find /opt/cordon/prefix -name cordon.pc)); cc -std=c11 -Wall "
+        "-Werror -o program /opt/cordon/" +
+        source + " $(pkg-config --cflags --libs cordon) -Wl,-rpath,$PKG_CONFIG_PATH/..");
+  }
+};
+
+TEST_F(Library, TheExampleBuildsWithCMakeAndAllowsWhatItHears) {
+  must(
+      "cmake -S /opt/cordon/examples/ask -B build -DCMAKE_PREFIX_PATH=/opt/cordon/prefix; cmake --build "
+      "build");
+  const Result result = sh(std::string("build/ask") + kAsk);
+  EXPECT_EQ(result.out, "secret\n") << result;
+  EXPECT_EQ(result.status, 5);
+  EXPECT_THAT(result.err, HasSubstr(R"("op":"file.create","target":")" + home_ + "/outside/new"));
+  // A launcher in a sandbox changes its own, and the one around it still holds.
+  const Result nested = confined("", "build/ask ~/.ssh/id sh -c 'cat ~/.ssh/id; sleep 3; cat ~/.ssh/id'");
+  EXPECT_EQ(nested.out, "");
+  EXPECT_THAT(nested.err, testing::Not(HasSubstr("ask: ")));
+}
+
+TEST_F(Library, ItKeepsWhatItsHeaderSays) {
+  build_with_pkg_config("library/contract.c");
+  must("mkdir ~/project; printf 'extends = [\"workspace\"]\\nlimits.time = \"1s\"' >~/brief.toml");
+  const Result result = sh("./program ~/project ~/brief.toml");
+  EXPECT_EQ(result.status, 0) << result;
+  EXPECT_EQ(result.out, "all held\n");
+}
+
+TEST_F(Library, ItExportsOnlyItsHeader) {
+  EXPECT_EQ(must("nm -D --defined-only $(find /opt/cordon/prefix -name libcordon.so) | awk '$2 != \"A\" "
+                 "{print $3}' | sed 's/@.*//' | sort"),
+            must("grep -v '^ *[/*]' /opt/cordon/prefix/include/cordon.h | grep -o 'cordon_[a-z_]*(' | tr -d "
+                 "'(' | sort"));
+}
+
+}  // namespace
+}  // namespace cordon::test

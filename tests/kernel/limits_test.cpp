@@ -1,0 +1,184 @@
+// [limits], with and without systemd.
+#include <fmt/core.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "daemon_fixture.h"
+#include "machine.h"
+
+namespace cordon::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* kTake60Megabytes =
+    "dd if=/dev/zero of=/dev/null bs=60M count=1 status=none && echo taken";
+constexpr const char* kStartTen = "for n in 1 2 3 4 5 6 7 8 9 10; do sleep 100 & done; echo started";
+
+class Limits : public Enforcing {
+ protected:
+  [[nodiscard]] std::string limited(const std::string& limits, const std::string& file = "limits") const {
+    std::ofstream(fmt::format("{}/{}.toml", home_, file)) << "extends = ['workspace']\n[limits]\n"
+                                                          << limits << "\n";
+    return fmt::format("-p ~/{}.toml", file);
+  }
+  static auto Reached(const std::string& limit) { return Contains(IsEvent("deny", "limit", limit)); }
+};
+
+TEST_F(Limits, Memory) {
+  const Result result = confined(limited("memory = '30M'"), kTake60Megabytes);
+  EXPECT_EQ(result.out, "") << result;
+  EXPECT_THAT(events(), Reached("memory"));
+  EXPECT_THAT(result.err, HasSubstr("reached a limit: " + home_ + "/limits.toml:3 limits.memory 30M"));
+  EXPECT_EQ(confined(limited("memory = '200M'"), kTake60Megabytes).out, "taken\n");
+  EXPECT_THAT(events(), Not(Reached("memory")));
+}
+
+TEST_F(Limits, Processes) {
+  EXPECT_EQ(confined(limited("pids = 5"), kStartTen).out, "");
+  EXPECT_THAT(events(), Reached("pids"));
+  EXPECT_EQ(confined(limited("pids = 20"), kStartTen).out, "started\n");
+  EXPECT_THAT(events(), Not(Reached("pids")));
+}
+
+TEST_F(Limits, Cpu) {
+  const std::string script =
+      "cd /sys/fs/cgroup/$(cut -d: -f3 /proc/self/cgroup)/..; cat cpu.max; until grep -q 'nr_throttled "
+      "[1-9]' cpu.stat; do :; done";
+  EXPECT_EQ(confined(limited("cpus = 0.25"), script).out, "25000 100000\n");
+  EXPECT_THAT(events(), Reached("cpus"));
+}
+
+TEST_F(Limits, Time) {
+  const Result result = confined(limited("time = '2s'"), "trap '' TERM; sleep 200 & sleep 200; echo late");
+  EXPECT_EQ(result.status, 124) << result;
+  EXPECT_EQ(result.out, "");
+  EXPECT_THAT(events(), Reached("time"));
+  EXPECT_EQ(confined(limited("time = '1h'"), "exit 3").status, 3);
+}
+
+TEST_F(Limits, TimeHoldsWhileTheLauncherIsStoppedOrCordondIsAway) {
+  const std::string start =
+      "{ cordon run --name nap " + limited("time = '1h'") +
+      " sh -c 'echo $$ >id; exec sleep 200' || echo $? >status; } & await 'test -s id'\n";
+  const std::string shorten = "cordon update nap " + limited("time = '15s'", "short") + "\n";
+  EXPECT_EQ(must(start + "launcher=$(ps -o ppid= $(cat id)); kill -STOP $launcher\n" + shorten +
+                 "await 'grep -q State:.Z /proc/$(cat id)/status'; kill -CONT $launcher; await 'test -s "
+                 "status'; cat status; rm id status"),
+            "124\n");
+  must(start + shorten);
+  must(kKillDaemon, kRoot);
+  EXPECT_EQ(must("await 'test -s status'; cat status"), "124\n");
+  must("cordon doctor", kRoot);
+}
+
+TEST_F(Limits, AnUpdateChangesThemAndPsShowsTheUse) {
+  hold(limited("memory = '200M'"));
+  EXPECT_EQ(inside(std::string(kTake60Megabytes) + "; cat ~/.ssh/id ~/.ssh/id 2>/dev/null"), "taken\n");
+  must("await 'cordon ps --json | grep -q .refused.:2'");
+  const auto row = nlohmann::json::parse(must("cordon ps --json")).at(0);
+  EXPECT_GT(row.at("memory_bytes"), 0);
+  EXPECT_GT(row.at("cpu_us"), 0);
+  EXPECT_THAT(row.at("tasks").get<int>(), testing::AllOf(testing::Ge(1), testing::Le(3)));
+  must("cordon update held " + limited("memory = '30M'\npids = 50", "less"));
+  EXPECT_THAT(inside(kTake60Megabytes), Not(HasSubstr("taken")));
+  must("await 'grep -q less.toml ~/events'; cordon update held -p workspace");
+  EXPECT_EQ(inside(kTake60Megabytes), "taken\n");
+  stop();
+}
+
+TEST_F(Limits, ANestedLimitIsNoWayOut) {
+  const std::string inner =
+      "cordon run -p open -p ~/inner.toml --deny ~/pids sh -c 'cat ~/.ssh/id; echo ran; " +
+      std::string(kTake60Megabytes) + "'";
+  static_cast<void>(limited("memory = '1G'", "inner"));
+  const Result unlimited = confined("", inner);
+  EXPECT_EQ(unlimited.status, 125);
+  EXPECT_THAT(unlimited.err, HasSubstr("enclosing sandbox"));
+  EXPECT_EQ(confined(limited("memory = '40M'"), inner).out, "ran\n");
+  EXPECT_THAT(events(),
+              testing::AllOf(Reached("memory"), Contains(IsEvent("deny", "file.read", home_ + "/.ssh/id"))));
+  EXPECT_EQ(confined(limited("pids = 100"), inner).out, "ran\ntaken\n");
+}
+
+TEST_F(Limits, TheCallersOwnCgroupStillBindsIt) {
+  must("cd /sys/fs/cgroup; echo +memory +pids >cgroup.subtree_control; mkdir job; echo 8 >job/pids.max",
+       kRoot);
+  const std::string run =
+      fmt::format("echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec cordon run --events ~/events {} sh -c '{}'",
+                  limited("pids = 100"), kStartTen);
+  EXPECT_EQ(sh(run, kRoot).out, "");
+  EXPECT_THAT(events(), Reached("pids"));
+  must("echo max >/sys/fs/cgroup/job/pids.max", kRoot);
+  EXPECT_EQ(sh(run, kRoot).out, "started\n");
+  must("echo 500M >/sys/fs/cgroup/job/memory.max", kRoot);
+  const Result bound = sh(run, kRoot);
+  EXPECT_EQ(bound.status, 125);
+  EXPECT_THAT(bound.err, HasSubstr("past its memory.max"));
+  must("await 'rmdir /sys/fs/cgroup/job'", kRoot);
+}
+
+TEST_F(Limits, AMissingControllerIsAnError) {
+  must(
+      R"sh(echo -cpu >/sys/fs/cgroup/cgroup.subtree_control; mkdir /run/v1; await 'mount -t cgroup -o cpu none /run/v1')sh",
+      kRoot);
+  const Result result = confined(limited("cpus = 1"), "echo ran");
+  EXPECT_EQ(result.status, 125);
+  EXPECT_EQ(result.out, "");
+  EXPECT_THAT(result.err, HasSubstr("needs the cpu controller"));
+  must("umount /run/v1; await 'grep -qw cpu /sys/fs/cgroup/cgroup.controllers'", kRoot);
+  EXPECT_EQ(confined(limited("cpus = 1"), "echo ran").out, "ran\n");
+}
+
+class UnderSystemd : public Limits {
+ protected:
+  // As the user, in a unit of its own, as from a log-in.
+  [[nodiscard]] Result in_unit(const std::string& properties, const std::string& command) const {
+    return sh(
+        fmt::format("systemd-run --quiet --scope --slice=user-2001.slice --uid=tester {} env HOME=$HOME {}",
+                    properties, command),
+        kRoot);
+  }
+};
+
+TEST_F(UnderSystemd, ASandboxWithLimitsGetsAScopeInItsCallersSlice) {
+  const Result result =
+      in_unit("", fmt::format("cordon run --events ~/events --net example.com {} sh -c 'cat "
+                              "/proc/self/cgroup; exec dd if=/dev/zero of=/dev/null bs=60M count=1'",
+                              limited("memory = '30M'\ncpus = 1")));
+  EXPECT_THAT(result.out,
+              testing::MatchesRegex(
+                  "0::/user.slice/user-2001.slice/cordon-[0-9a-f]+.scope/cordon-[0-9a-f]+/command\n"))
+      << result;
+  EXPECT_EQ(result.status, 137);
+  EXPECT_THAT(events(), Reached("memory"));
+  must("await '! systemctl list-units --all | grep -q cordon-'; ! ls -d /sys/fs/cgroup/*/*/cordon-*", kRoot);
+}
+
+TEST_F(UnderSystemd, OneWithoutLimitsStaysInItsUnit) {
+  EXPECT_THAT(in_unit("--unit=job -p MemoryMax=500M", "cordon run cat /proc/self/cgroup").out,
+              HasSubstr("/job.scope/cordon-"));
+}
+
+TEST_F(UnderSystemd, LimitsOutlastAReloadAndARestartOfCordond) {
+  hold(limited("memory = '30M'"));
+  must(std::string("systemctl daemon-reload; ") + kKillDaemon + "; cordon doctor", kRoot);
+  EXPECT_THAT(inside(kTake60Megabytes), Not(HasSubstr("taken")));
+  must("await 'grep -q limits.memory ~/events'");
+  stop();
+  must("await '! systemctl list-units --all | grep -q cordon-'", kRoot);
+}
+
+TEST_F(UnderSystemd, WhatBindsTheCallersUnitIsNotShed) {
+  const std::string run = fmt::format("cordon run {} sh -c '{}'", limited("pids = 100"), kStartTen);
+  EXPECT_EQ(in_unit("", run).out, "started\n");
+  EXPECT_EQ(in_unit("-p TasksMax=8", run).out, "");
+  EXPECT_THAT(in_unit("-p CPUQuota=90%", run).err, HasSubstr("past its cpu.max"));
+  EXPECT_THAT(in_unit("-p IPAddressDeny=any", run).err, HasSubstr("past its BPF programs"));
+}
+
+}  // namespace
+}  // namespace cordon::test

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/run.h"
+#include "policy/loader.h"
+
+namespace cordon {
+
+inline constexpr int kExitTrouble = 2;
+
+struct Arguments {
+  int (*subcommand)(const Arguments&) = nullptr;
+  int status = 0;  // if there is none, because help was printed
+  PolicyChoice choice;
+  RunOptions run;
+  std::string name;
+  std::string question;
+  std::string target;
+  std::string format;
+  std::optional<std::string> file;
+  std::optional<std::string> script;
+  int control_fd = -1;
+  bool has_separator = false;  // before COMMAND
+  bool debug = false;
+  bool dry_run = false;
+  bool fix = false;
+  bool force = false;
+  bool json = false;
+  bool save = false;
+};
+
+// `words` start with the subcommand.
+Arguments parse_arguments(std::vector<std::string> words);
+
+}  // namespace cordon

@@ -1,0 +1,53 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/paths.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/launch.h"
+#include "client/command.h"
+#include "drafting/learner.h"
+#include "drafting/policy_file.h"
+
+namespace cordon {
+
+int learn_command(const Arguments& arguments) {
+  if (arguments.run.command.empty())
+    throw Error("no command was given", "Write it after the options: cordon learn -o FILE -- COMMAND...");
+  const Launch launch(false);
+  const Context& context = launch.context();
+  const std::string& name = arguments.file.value();
+  const std::string path = name.starts_with('/') ? name : join_path(context.folder, name);
+  std::vector<std::string> extends = full_names(arguments.choice, context);
+  if (std::ranges::any_of(extends, [&](const std::string& base) {
+        return base.starts_with('/') && resolve_links(base).back() == resolve_links(path).back();
+      })) {
+    throw Error(name + " cannot extend itself", "Write the new policy to another file.");
+  }
+  if (extends.empty()) extends.emplace_back("base");
+  // First, so that a later source can still lift one of its denials.
+  extends.insert(extends.begin(), "credentials");
+  const PendingFile file(path);
+
+  Learner learner(extends, context);
+  RunOptions options = arguments.run;
+  options.learns = true;
+  options.on_event = [&learner](const Event& event) { return learner.hear(event); };
+  const int status = launch.run(launch.load(learner.trial()), options);
+  if (status == kExitCannotRun || status == kExitNotFound) return status;
+  try {
+    const Learner::Lesson lesson = learner.conclude(options.command, status);
+    file.commit(to_toml(lesson.draft));
+    print_warnings(lesson.warnings);
+    fmt::print(stderr, "cordon: wrote {0}; read it, then use it with: cordon run -p {0} -- COMMAND\n",
+               shell_word(name));
+  } catch (const Error& error) {
+    // 125 would claim that the command never ran.
+    print_error("cordon", error);
+    return kExitTrouble;
+  }
+  return status;
+}
+
+}  // namespace cordon
