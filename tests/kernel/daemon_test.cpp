@@ -33,7 +33,7 @@ TEST_F(Daemon, ListsExplainsAndKills) {
   must(kStartSleeper);
   EXPECT_THAT(
       must("cordon ps"),
-      testing::ContainsRegex("\nnap +[0-9a-f]{16} +tester .* enforce +0 +sh -c 'touch up; sleep 1000'\n"));
+      testing::ContainsRegex("\nnap +[0-9a-f]{16} +tester .* enforce +0 +0 .* sh -c 'touch up; sleep 1000'\n"));
   EXPECT_THAT(must("cordon ps --json"), HasSubstr(R"("name":"nap")"));
   EXPECT_EQ(sh("cordon run --name nap true").status, 125);
   EXPECT_THAT(must("cordon why --name nap read ~/.ssh/id"), HasSubstr("nap: --read files.read"));

@@ -216,7 +216,7 @@ TEST_F(OrdinaryWork, CompilingThenARefusalSeenFromASecondTerminal) {
   EXPECT_THAT(must("./a.out; test -e x/.git/HEAD; await 'grep deny ~/tail'"),
               testing::MatchesRegex(
                   "[0-9:]{8} sh-1 deny  file.read " + home_ +
-                  R"(/\.ssh/id  /usr/bin/cat\[[0-9]+\]  preset credentials:[0-9]+ files\.deny ~/\.ssh.)"));
+                  R"(/\.ssh/id  /usr/bin/cat\[[0-9]+\]  preset credentials:[0-9]+ files\.deny ~/\.ssh  cordon allow sh-1 --read .*/id.)"));
 }
 
 }  // namespace
