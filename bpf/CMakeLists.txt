@@ -7,6 +7,9 @@ else()
   set(architecture x86)
 endif()
 
+# BTF names each source file. A relative name keeps the checkout's path out of cordond, and clang still finds the lines.
+file(RELATIVE_PATH way_to_sources ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/bpf)
+
 file(GLOB headers CONFIGURE_DEPENDS *.h ${PROJECT_SOURCE_DIR}/vmlinux/*.h)
 add_custom_command(
   OUTPUT cordon.skel.h
@@ -14,6 +17,7 @@ add_custom_command(
   # v3 has the atomic instructions. Hooks must declare arguments that they do not use.
   COMMAND ${CORDON_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
           $<$<BOOL:${CORDON_WERROR}>:-Werror> -D__TARGET_ARCH_${architecture}
+          -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=${way_to_sources}/.. -fdebug-compilation-dir=.
           -I${PROJECT_SOURCE_DIR}/vmlinux -I/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
           -c ${CMAKE_CURRENT_SOURCE_DIR}/cordon.bpf.c -o with-dwarf.o
   COMMAND ${CORDON_BPFTOOL} gen object cordon.bpf.o with-dwarf.o

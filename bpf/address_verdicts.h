@@ -137,17 +137,18 @@ INLINE int judge_visitor(struct request* request, __u32 index) {
   return search_rules(&search);
 }
 
+GLOBAL int diverts(struct request* request, __u32 index, __u64 receiver) {
+  struct cordon_layer* layer = request ? layer_at(request, index) : NULL;
+  return layer && layer->gateway && ask_rules(request, index, &request->endpoint) == CORDON_UNCHECKED &&
+         !layer_contains(request, index, receiver);
+}
+
 // One more than the index of the innermost layer that sends this to its gateway, or 0. `receiver` is the
 // cgroup of whoever listens there, since a sandbox's own servers need no gateway.
 GLOBAL int diverting_layer(struct request* request, __u64 receiver) {
-  if (!request) return 0;
   int found = 0;
-  for (__u32 index = 0; index < CORDON_MAX_NESTING && select_layer(request, index); index++) {
-    struct cordon_layer* layer = layer_at(request, index);
-    if (layer && layer->gateway && ask_rules(request, index, &request->endpoint) == CORDON_UNCHECKED &&
-        !layer_contains(request, index, receiver)) {
-      found = (int)index + 1;
-    }
+  for (__u32 index = 0; index < CORDON_MAX_LAYERS && select_layer(request, index); index++) {
+    if (diverts(request, index, receiver)) found = (int)index + 1;
   }
   return found;
 }

@@ -15,11 +15,16 @@ INLINE bool is_acting_for_overlay(void) {
   return holds_capability(credentials, CAP_SYS_ADMIN) && FIELD(cred, credentials, user_ns, level) == 0;
 }
 
+INLINE int judge_change(struct request* request, struct dentry* dentry, struct inode* inode) {
+  request->flags |= WANTS_WRITE;
+  if (!find_layers(request) || is_acting_for_overlay()) return 0;
+  describe_inode(request, &request->subject, dentry, inode);
+  return enforce(request, judge_use);
+}
+
 INLINE int change(struct dentry* dentry, struct inode* inode, enum cordon_op op, __u8 flags) {
-  struct request request = {.op = op, .target = CORDON_TARGET_PATH, .flags = WANTS_WRITE | flags};
-  if (!find_layers(&request) || is_acting_for_overlay()) return 0;
-  describe_inode(&request, &request.subject, dentry, inode);
-  return enforce(&request, judge_use);
+  struct request request = {.op = op, .target = CORDON_TARGET_PATH, .flags = flags};
+  return judge_change(&request, dentry, inode);
 }
 
 INLINE int change_metadata(struct dentry* dentry) {
@@ -84,12 +89,14 @@ INLINE bool is_harmless_on_files(unsigned int command) {
 
 // Filesystems offer ioctls that make snapshots, swap contents or set labels, all past the path hooks.
 INLINE int control(struct file* file, unsigned int command) {
+  // One request for all cases, or the stack would not hold them.
+  struct request request = {.op = CORDON_OP_ATTR, .target = CORDON_TARGET_PATH, .flags = CHANGES_METADATA};
   unsigned short mode = file->f_inode->i_mode;
   if (command == FS_IOC_SETFLAGS || command == FS_IOC32_SETFLAGS || command == FS_IOC_FSSETXATTR) {
     // Where inode_file_setattr exists it judges these again, with the same result.
-    return change(file->f_path.dentry, file->f_inode, CORDON_OP_ATTR, CHANGES_METADATA);
+    return judge_change(&request, file->f_path.dentry, file->f_inode);
   }
-  if (command == FIOASYNC) return ask_for_signals(file);
+  if (command == FIOASYNC) return ask_for_signals(&request, file);
   // Typing into a terminal, changing its line discipline, or choosing who gets SIGIO reaches processes
   // outside.
   bool reaches_out = command == TIOCSTI || command == TIOCLINUX || command == TIOCSETD ||
@@ -98,7 +105,8 @@ INLINE int control(struct file* file, unsigned int command) {
     if ((!S_ISREG(mode) && !S_ISDIR(mode)) || is_harmless_on_files(command)) return 0;
     if (has_no_path((__u64)BPF_CORE_READ(file, f_path.dentry))) return 0;
   }
-  struct request request = {.op = CORDON_OP_IOCTL, .target = CORDON_TARGET_PATH, .number = command};
+  request.op = CORDON_OP_IOCTL;
+  request.number = command;
   request.subject.address = (__u64)BPF_CORE_READ(file, f_path.dentry);
   return refuse(&request);
 }

@@ -37,6 +37,7 @@
 
 MAP(slots, BPF_MAP_TYPE_HASH, __u64, __u32, CORDON_MAX_SANDBOXES, 0);
 MAP(layers, BPF_MAP_TYPE_ARRAY, __u32, struct cordon_layer, CORDON_MAX_SANDBOXES, BPF_F_MMAPABLE);
+MAP(oversight, BPF_MAP_TYPE_ARRAY, __u32, __u32, 1, 0);
 MAP(filesystems, BPF_MAP_TYPE_HASH, __u32, struct cordon_filesystem, 65536, BPF_F_NO_PREALLOC);
 
 // Tables share a few large segments, because each map-in-map update waits for an RCU grace period.
@@ -58,10 +59,10 @@ struct {
 struct object {
   __u64 address;  // a dentry, or an endpoint's admission, unless the hook says otherwise
   __u16 mode;
-  __u8 own;
-  __u8 folder_own;
-  __u8 inherited_read;
-  __u8 inherited_write;
+  __u16 own;
+  __u16 folder_own;
+  __u16 inherited_read;
+  __u16 inherited_write;
 };
 
 enum request_flag {
@@ -76,6 +77,7 @@ enum request_flag {
   DEFERRED = 1 << 8,    // the LSM hook leaves it to the cgroup programs
   FOR_CLIENT = 1 << 9,  // a gateway speaks, and `cgroup` is its client's task
   LEAVES = 1 << 10,     // the packet is for another machine
+  RECORDS = 1 << 11,    // this hook has the last word, and so tells the layers that record its operation
 };
 
 // Where letter case may or may not be ignored, a layer judges twice, and must allow both readings.
@@ -97,17 +99,20 @@ struct request {
   __u8 target;
   __u8 case_pass;
   __u8 layer_count;
-  __u16 slot[CORDON_MAX_NESTING];  // outermost first
-  __u8 level[CORDON_MAX_NESTING];
+  __u16 sandboxes;                // which layers are sandboxes or gateways; if any is, so is the last
+  __u16 recorders;                // which want to hear that it was allowed
+  __u16 slot[CORDON_MAX_LAYERS];  // outermost first
 };
 
 INLINE struct cordon_layer* layer_at(const struct request* request, __u32 index) {
   __u64 checked = index;
   barrier_var(checked);
-  if (checked >= CORDON_MAX_NESTING) return NULL;
+  if (checked >= CORDON_MAX_LAYERS) return NULL;
   __u32 slot = request->slot[checked];
   return bpf_map_lookup_elem(&layers, &slot);
 }
+
+INLINE bool is_sandbox(const struct request* request, __u32 index) { return request->sandboxes >> index & 1; }
 
 INLINE struct cordon_layer* layer_of(__u64 cgroup_id) {
   __u32* slot = bpf_map_lookup_elem(&slots, &cgroup_id);
@@ -117,6 +122,15 @@ INLINE struct cordon_layer* layer_of(__u64 cgroup_id) {
 // The sandbox for which a layer stands: a gateway's ward, or else itself.
 INLINE __u64 sandbox_of(const struct cordon_layer* layer) {
   return layer->ward ? layer->ward : layer->cgroup;
+}
+
+INLINE __u64 name_in_events(const struct cordon_layer* layer) {
+  return layer->id ? layer->id : sandbox_of(layer);
+}
+
+// Whose events a layer's verdicts become. A guardrail has its sandbox's cgroup.
+INLINE __u64 audience_of(const struct cordon_layer* layer) {
+  return layer->kind == CORDON_ATTACHMENT ? layer->id : sandbox_of(layer);
 }
 
 INLINE __u32* segment_of(__u32 table) {
@@ -141,7 +155,7 @@ INLINE __u64 address_of(const void* pointer) {
 #define WORDS(type) (sizeof(struct type) / sizeof(__u32))
 
 INLINE __u32 verdict_of(enum cordon_reason reason, __u32 rule) { return reason | rule << CORDON_RULE_SHIFT; }
-INLINE bool refuses(__u32 verdict) { return (verdict & CORDON_REASON_MASK) > CORDON_OWN_PROTECTED; }
+INLINE bool refuses(__u32 verdict) { return (verdict & CORDON_REASON_MASK) > CORDON_RECORDED; }
 
 // Of two verdicts, the one that holds when auditing, else the one that refuses, else the one to report.
 INLINE int graver(int first, int second) {

@@ -42,7 +42,7 @@ GLOBAL int may_read(__u32 index, struct cordon_state* state, struct object* obje
 
 GLOBAL int may_write_here(struct cordon_state* state, __u64 dentry) {
   if (!state) return CORDON_UNDECIDED;
-  if (controls_kernel(magic_of(dentry))) return CORDON_KERNEL_CONTROL;
+  if (!(state->access & CORDON_OVERSEES) && controls_kernel(magic_of(dentry))) return CORDON_KERNEL_CONTROL;
   if (state->access & CORDON_SEALED) return CORDON_SEALED_PATH;
   return state->access & (CORDON_WRITE | CORDON_SCRATCH) ? 0 : (int)refusal(state, state->write_rule);
 }
@@ -61,7 +61,7 @@ GLOBAL int may_remove(__u32 index, struct cordon_state* state, struct object* ob
   if (state->access & CORDON_ABOVE_SEALED) return CORDON_SEALED_PATH;
   int verdict = may_change(index, state, object);
   // A grant lets root use /dev/null, not take it from everyone else. Overlay's whiteouts are devices too.
-  bool lent = is_device(object->mode) && !is_own(object, index);
+  bool lent = is_device(object->mode) && !is_own(object, index) && !(state->access & CORDON_OVERSEES);
   return lent && !refuses(verdict) ? CORDON_KERNEL_CONTROL : verdict;
 }
 
@@ -79,12 +79,25 @@ INLINE bool ownership_decides(__u32 access) {
   return !(access & CORDON_WRITE) && (access & CORDON_SCRATCH || !(access & CORDON_READ));
 }
 
+// A new name would take a file out of sight, so that is recorded as well.
+GLOBAL int note_recording(struct request* request, __u32 index, __u32 access) {
+  if (!request || request->op == CORDON_OP_EXEC) return 0;
+  bool moves = request->op == CORDON_OP_RENAME || request->op == CORDON_OP_LINK;
+  __u32 wanted = request->op == CORDON_OP_READ ? 0 : CORDON_RECORDS_WRITE;
+  if (moves || request->flags & WANTS_READ) wanted |= CORDON_RECORDS_READ;
+  if (moves && S_ISDIR(request->subject.mode)) wanted |= CORDON_ABOVE_RECORDED;
+  if (access & wanted) request->recorders |= 1 << index;
+  return 0;
+}
+
 INLINE int locate_object(struct request* request, __u32 index, struct object* object) {
   int located = locate(request, index, object->address);
   struct cordon_state* state = state_at(request, located);
   if (state && (request->op == CORDON_OP_RENAME || ownership_decides(state->access))) {
     recall_ownership(request, index, object);
   }
+  if (state && state->access & (CORDON_RECORDS_READ | CORDON_RECORDS_WRITE | CORDON_ABOVE_RECORDED))
+    note_recording(request, index, state->access);
   return located;
 }
 
@@ -108,7 +121,12 @@ enum { NEEDS_POLICY = -1 };
 GLOBAL int judge_belonging(struct request* request, __u32 index) {
   if (!request) return CORDON_UNDECIDED;
   struct object* object = &request->subject;
+  struct cordon_layer* layer = layer_at(request, index);
+  if (layer && layer->kind == CORDON_ATTACHMENT)
+    return has_no_path(object->address) ? CORDON_ALLOWED : NEEDS_POLICY;
   __u64 process = process_of(object->address);
+  // A guardrail leaves these to its sandbox.
+  if (!is_sandbox(request, index) && (process || has_no_path(object->address))) return CORDON_ALLOWED;
   if (process) {
     __u64 task = first_task(process, PIDTYPE_PID);
     // Nothing can be read from a process that has gone.

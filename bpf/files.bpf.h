@@ -34,7 +34,7 @@ int BPF_PROG(file_open, struct file* file) {
 
   // path_mknod has judged a new file, but O_TMPFILE passes no such hook.
   if (file->f_mode & FMODE_CREATED || is_new_and_unnamed(file)) {
-    mark_created(&request, file->f_path.dentry, file->f_inode, BY_OWNER);
+    if (request.sandboxes) mark_created(&request, file->f_path.dentry, file->f_inode, BY_OWNER);
     if (file->f_mode & FMODE_CREATED) return 0;
   }
   // O_TRUNC truncates even when reading, and access mode 3 gives a descriptor for ioctls.
@@ -55,6 +55,20 @@ int BPF_PROG(exec, struct linux_binprm* program) {
   return enforce(&request, judge_exec);
 }
 
+INLINE int judge_nothing(struct request* request, __u32 index) { return CORDON_ALLOWED; }
+
+// By now the exec cannot fail, and the arguments are the kernel's copy, which no other thread can forge.
+SEC("lsm/bprm_committed_creds")
+int BPF_PROG(exec_done, struct linux_binprm* program) {
+  struct request request = {.op = CORDON_OP_EXEC, .target = CORDON_TARGET_PATH, .flags = RECORDS};
+  if (!find_layers(&request)) return 0;
+  request.subject.address = (__u64)BPF_CORE_READ(program, file, f_path.dentry);
+  request.cgroup = program->p;
+  request.number = program->argc;
+  enforce(&request, judge_nothing);
+  return 0;
+}
+
 // A watch on a folder reveals the names in it.
 SEC("lsm/path_notify")
 int BPF_PROG(path_notify, const struct path* path) {
@@ -69,7 +83,7 @@ INLINE int create(struct dentry* dentry, __u32 type) {
   if (!find_layers(&request)) return 0;
   describe_with_folder(&request, &request.subject, dentry);
   int result = enforce(&request, judge_create);
-  if (!result) promise_creation(dentry, type);
+  if (!result && request.sandboxes) promise_creation(dentry, type);
   return result;
 }
 
@@ -96,7 +110,7 @@ int BPF_PROG(d_instantiate, struct dentry* dentry, struct inode* inode) {
   bool for_this_run = magic == DEVPTS_SUPER_MAGIC || magic == MQUEUE_MAGIC;
   if (!keeps_promise(dentry, inode) && !for_this_run) return 0;
   struct request request = {};
-  if (find_layers(&request)) mark_created(&request, dentry, inode, for_this_run ? BY_RUN : BY_OWNER);
+  if (find_sandboxes(&request)) mark_created(&request, dentry, inode, for_this_run ? BY_RUN : BY_OWNER);
   return 0;
 }
 

@@ -75,6 +75,16 @@ INLINE bool admit(struct cordon_layer* ward, const struct cordon_admission_call*
   return true;
 }
 
+// The index of that guardrail, or else of the sandbox that follows them.
+GLOBAL int find_judge(struct request* request, __u64 guardrail) {
+  if (!request) return 0;
+  for (__u32 index = 0; index < CORDON_MAX_GUARDRAILS; index++) {
+    struct cordon_layer* layer = layer_at(request, index);
+    if (!layer || layer->id == guardrail || layer->kind == CORDON_SANDBOX) return (int)index;
+  }
+  return CORDON_MAX_GUARDRAILS;
+}
+
 INLINE bool report_refusal(const struct cordon_layer* ward, const struct cordon_refusal_call* call) {
   __u32 verdict = call->verdict & (CORDON_BLAMES_DESTINATION - 1);
   if (!refuses(verdict) || (verdict & CORDON_REASON_MASK) >= CORDON_REASON_COUNT) return false;
@@ -92,7 +102,7 @@ INLINE bool report_refusal(const struct cordon_layer* ward, const struct cordon_
     request.cgroup = first_task(find_pid(0, diversion->pid), PIDTYPE_PID);
     if (diversion->sandbox != ward->cgroup) add_layer_of(&request, diversion->sandbox, 0);
   }
-  __u32 tally = record(&request, 0, verdict, 0);
+  __u32 tally = record(&request, find_judge(&request, call->guardrail), verdict, 0);
   if (tally) conclude(&request, tally);
   return true;
 }

@@ -11,7 +11,7 @@ INLINE int note_creator(struct kern_ipc_perm* object) {
   struct request request = {};
   struct cordon_lineage creator = {};
   __u64 key = (__u64)object;
-  if (find_layers(&request)) {
+  if (find_sandboxes(&request)) {
     write_lineage(&request, &creator, BY_RUN);
     bpf_map_update_elem(&ipc_marks, &key, &creator, BPF_ANY);
   } else {

@@ -5,9 +5,13 @@
 #include <linux/types.h>
 
 enum {
-  CORDON_LAYOUT_VERSION = 5,
+  CORDON_LAYOUT_VERSION = 6,
   CORDON_MAX_SANDBOXES = 4096,
   CORDON_MAX_NESTING = 6,
+  CORDON_MAX_GUARDRAILS = 6,
+  CORDON_MAX_ATTACHMENTS = 4,  // over one process
+  CORDON_MAX_LAYERS = CORDON_MAX_NESTING + CORDON_MAX_GUARDRAILS + CORDON_MAX_ATTACHMENTS,
+  CORDON_USER_SHARES = 16,
   CORDON_MAX_CGROUP_LEVELS = 32,
   CORDON_MAX_PATH_DEPTH = 4096,
   CORDON_MAX_OWN_MOUNTS = 1024,
@@ -21,6 +25,7 @@ enum {
 };
 
 #define CORDON_ANCHOR_NAME "cordon-anchor"
+#define CORDON_CONTROL_NAME "control"
 
 // ---- Policy tables. A table is a run of 32-bit words; its offsets count words from its start. ----
 
@@ -45,6 +50,7 @@ struct cordon_table {
   struct cordon_span addresses;
   struct cordon_span inherited;
   __u32 revision;  // of the policy; odd and even ones take turns
+  __u32 recorded;  // a bit for each operation that is reported when allowed, whatever its target
 };
 
 enum cordon_access {
@@ -64,11 +70,15 @@ enum cordon_access {
   CORDON_PLACED = 1 << 13,        // some mount of the user's shows this path
   CORDON_DISPOSABLE = 1 << 14,    // removed after a run, whatever it holds
   CORDON_PROTECTS_OWN = 1 << 15,  // ownership is no exception to protection
+  CORDON_RECORDS_READ = 1 << 16,
+  CORDON_RECORDS_WRITE = 1 << 17,
+  CORDON_ABOVE_RECORDED = 1 << 18,
+  CORDON_OVERSEES = 1 << 19,  // an administrator's table, which leaves the kernel's controls alone
 };
 
 // What one path may do, and where each name in it leads. The arrays are indexed by "folder ignores case".
 struct cordon_state {
-  __u16 access;
+  __u32 access;
   __u16 read_rule;  // 1-based numbers of the denials in force
   __u16 write_rule;
   __u16 exec_rule;
@@ -178,6 +188,7 @@ struct cordon_refusal_call {
   __u32 verdict;
   __u16 op;
   __u16 is_routine;
+  __u64 guardrail;  // its id, if one refused
   struct cordon_admission about;
 };
 
@@ -192,7 +203,13 @@ struct cordon_origin_call {
 
 enum cordon_mode { CORDON_ENFORCING, CORDON_AUDITING, CORDON_LEARNING };
 
-// One sandbox. `table` changes in a single store, so a hook sees the old policy or the new.
+// Guardrails hang from an outermost sandbox, and attachments from a hanger, which judges nothing itself.
+enum cordon_kind { CORDON_SANDBOX, CORDON_GUARDRAIL, CORDON_ATTACHMENT, CORDON_HANGER };
+
+// Whether guardrails and attachments hold. Root can lift them with no help from cordond.
+enum cordon_oversight { CORDON_AS_BOOTED, CORDON_RELEASED, CORDON_RESUMED };
+
+// One policy over one cgroup. `table` changes in a single store, so a hook sees the old policy or the new.
 struct cordon_layer {
   __u64 cgroup;
   __u32 table;  // segment << CORDON_SEGMENT_SHIFT | word
@@ -200,6 +217,14 @@ struct cordon_layer {
   __u32 owner;  // the tag shared by sandboxes of one user in one folder; its top bit is clear
   __u32 audit;  // enum cordon_mode
   __u64 job;    // the launcher's process group, in which the command starts
+  __u32 kind;   // enum cordon_kind
+  __u32 next;   // one more than the slot of the next layer that hangs from the same cgroup, or 0
+  __u32 level;  // of the cgroup, which the hooks fill in
+  // For a guardrail or an attachment: a bit for each operation that it judges, or at least records.
+  __u32 judged;
+  __u32 heard;
+  __u64 id;  // stands in events for a guardrail or an attachment; unlike a cgroup's, its top bit is set
+  __u64 unread[CORDON_USER_SHARES];  // an attachment's bytes in the ring, by user id
   __u64 happened;
   __u64 lost;
   __u64 bytes_sent;
@@ -275,6 +300,7 @@ enum cordon_op {
 enum cordon_reason {
   CORDON_ALLOWED,
   CORDON_OWN_PROTECTED,  // allowed, and reported
+  CORDON_RECORDED,       // likewise, because the policy asks for it
   // The policy's own reasons, which auditing lets through.
   CORDON_NO_GRANT,
   CORDON_DENIED,
@@ -339,7 +365,8 @@ struct cordon_event {
   __u32 uid;
   __u32 device;
   __u32 exe_device;
-  __u32 number;  // the other process, the ioctl, the IPC id, the namespace or the socket family
+  __u32 number;  // the other process, the ioctl, the IPC id, the namespace, the socket family, or the
+                 // device of a started program's parent, whose path is the destination
   __u32 detail;  // the signal, the socket's type << 16 | protocol, or enum cordon_name_detail
   struct cordon_endpoint endpoint;
   __u16 length[CORDON_TEXT_COUNT];
@@ -347,9 +374,10 @@ struct cordon_event {
   __u8 decision;
   __u8 target;
   __u8 truncated;  // a bit for each text
+  __u8 is_confined;
 };
 
 #ifdef __cplusplus
-static_assert(sizeof(cordon_table) == 56 && sizeof(cordon_state) == 32 && sizeof(cordon_address_rule) == 48);
-static_assert(sizeof(cordon_layer) == 200 && sizeof(cordon_inode_mark) == 32 && sizeof(cordon_event) == 88);
+static_assert(sizeof(cordon_table) == 60 && sizeof(cordon_state) == 36 && sizeof(cordon_address_rule) == 48);
+static_assert(sizeof(cordon_layer) == 360 && sizeof(cordon_inode_mark) == 32 && sizeof(cordon_event) == 96);
 #endif

@@ -12,7 +12,7 @@ INLINE int connect_to(struct bpf_sock_addr* context, int family) {
   if (outcome != NOT_DIVERTED) return outcome;
   if (request.endpoint.protocol != CORDON_TCP || !cordon_is_loopback(request.endpoint.address)) return PASS;
   // Waiting for one's own server to start is no violation. It must still fail: NAT may lead somewhere.
-  if (!request.cgroup) request.flags = SILENT;
+  request.flags = request.cgroup ? RECORDS : SILENT;
   if (!enforce(&request, judge_receiver)) return PASS;
   return fail_with(request.cgroup ? EACCES : ECONNREFUSED);
 }

@@ -18,7 +18,7 @@ int BPF_PROG(userns_create, const struct cred* credentials) {
   struct request request = {};
   __u64 thread = bpf_get_current_pid_tgid();
   __u64 made_for = address_of(credentials);
-  if (find_layers(&request)) bpf_map_update_elem(&namespace_makers, &thread, &made_for, BPF_ANY);
+  if (find_sandboxes(&request)) bpf_map_update_elem(&namespace_makers, &thread, &made_for, BPF_ANY);
   return 0;
 }
 

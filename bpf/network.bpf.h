@@ -15,9 +15,19 @@ INLINE bool is_supported_socket(int family, int type, int protocol) {
 
 INLINE int answer_probe(__u32 slot) {
   struct request request = {};
-  if (!find_layers(&request)) return 0;
+  if (!find_sandboxes(&request)) return 0;
   struct cordon_layer* innermost = layer_at(&request, request.layer_count - 1);
   return innermost && innermost == bpf_map_lookup_elem(&layers, &slot) ? -EACCES : 0;
+}
+
+// An attachment refuses the kinds that any user may make and that reach other hosts past the address rules.
+INLINE int judge_socket(struct request* request, __u32 index) {
+  __u32 family = request->number;
+  bool is_inet = family == AF_INET || family == AF_INET6;
+  bool evades = is_inet ? request->detail >> 16 != SOCK_RAW
+                        : family == AF_RDS || family == AF_TIPC || family == AF_RXRPC || family == AF_VSOCK ||
+                              family == AF_SMC;
+  return evades || is_sandbox(request, index) ? CORDON_UNSUPPORTED : CORDON_ALLOWED;
 }
 
 SEC("lsm/socket_create")
@@ -29,16 +39,15 @@ int BPF_PROG(socket_create, int family, int type, int protocol, int by_kernel) {
   if (is_supported_socket(family, type, protocol)) return 0;
   struct request request = {.op = CORDON_OP_SOCKET, .number = family};
   request.detail = (__u32)type << 16 | (protocol & 0xffff);
-  return refuse(&request);
+  return find_layers(&request) ? enforce(&request, judge_socket) : 0;
 }
 
 // `cgroup` is the socket's, and `number` its local port.
 GLOBAL int judge_destination(struct request* request, __u32 index) {
   if (!request) return CORDON_UNDECIDED;
   // The cgroup programs see who listens on loopback, but they run only for the sandbox's own sockets.
-  if (!layer_contains(request, index, request->cgroup)) return CORDON_OUTSIDE;
-  if (request->flags & DEFERRED || cordon_is_loopback(request->endpoint.address)) return CORDON_ALLOWED;
-  return judge_sending(request, index);
+  if (judge_membership(request, index)) return CORDON_OUTSIDE;
+  return request->flags & DEFERRED ? CORDON_ALLOWED : judge_sending(request, index);
 }
 
 struct socket_address {
@@ -58,7 +67,8 @@ INLINE int aim(struct sock* sock, const void* raw_address, bool connecting) {
   struct request request = {.op = CORDON_OP_CONNECT, .target = CORDON_TARGET_ENDPOINT};
   if (!is_users_inet_socket(sock) || !find_layers(&request)) return 0;
   struct socket_address address = {};
-  if (bpf_probe_read_kernel(&address, sizeof(address), raw_address)) return refuse(&request);
+  if (bpf_probe_read_kernel(&address, sizeof(address), raw_address))
+    return enforce(&request, judge_unreadable);
   // AF_UNSPEC disconnects, or names no address, but an IPv4 send reads it as AF_INET.
   if (address.family == AF_UNSPEC && (connecting || BPF_CORE_READ(sock, __sk_common.skc_family) != AF_INET)) {
     return 0;
@@ -77,7 +87,10 @@ INLINE int aim(struct sock* sock, const void* raw_address, bool connecting) {
   bool is_diverted = diverting_layer(&request, 0);
   // Resolvers connect a datagram socket to each of a name's addresses, only to sort them.
   bool may_only_sort = connecting && request.endpoint.protocol == CORDON_UDP && request.subject.address;
-  if (is_diverted || may_only_sort) request.flags = DEFERRED;
+  bool stays_here = request.sandboxes && cordon_is_loopback(request.endpoint.address);
+  if (is_diverted || may_only_sort || stays_here) request.flags = DEFERRED;
+  // The cgroup programs record the others, but for questions to the gateway.
+  if (!request.flags || (is_diverted && request.endpoint.protocol == CORDON_TCP)) request.flags |= RECORDS;
   return enforce(&request, judge_destination);
 }
 
@@ -95,6 +108,13 @@ int BPF_PROG(socket_sendmsg, struct socket* socket, struct msghdr* message) {
   return aim(sock, BPF_CORE_READ(message, msg_name), false);
 }
 
+// Outside a sandbox no program sees the visitors, so an attachment judges the address that is listened on.
+GLOBAL int judge_listener(struct request* request, __u32 index) {
+  if (!request) return CORDON_UNDECIDED;
+  if (request->sandboxes) return judge_membership(request, index);
+  return cordon_is_loopback(request->endpoint.address) ? CORDON_ALLOWED : judge_visitor(request, index);
+}
+
 // The ingress program guards only sockets made inside, so no other may start to listen.
 SEC("lsm/socket_listen")
 int BPF_PROG(socket_listen, struct socket* socket) {
@@ -105,7 +125,13 @@ int BPF_PROG(socket_listen, struct socket* socket) {
   request.endpoint.protocol = CORDON_TCP;
   request.endpoint.port = BPF_CORE_READ(sock, __sk_common.skc_num);
   request.cgroup = socket_cgroup(sock);
-  return enforce(&request, judge_membership);
+  if (BPF_CORE_READ(sock, __sk_common.skc_family) == AF_INET) {
+    set_ipv4(&request.endpoint, BPF_CORE_READ(sock, __sk_common.skc_rcv_saddr));
+  } else {
+    bpf_core_read(request.endpoint.address, sizeof(request.endpoint.address),
+                  &sock->__sk_common.skc_v6_rcv_saddr);
+  }
+  return enforce(&request, judge_listener);
 }
 
 INLINE int judge_report(struct request* request, __u32 index) {

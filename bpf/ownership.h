@@ -147,7 +147,7 @@ GLOBAL int read_mark(struct request* request, __u32 index, struct cordon_inode_m
 }
 
 GLOBAL int read_marks(struct request* request, struct cordon_inode_mark* mark, struct object* object) {
-  for (__u32 index = 0; index < CORDON_MAX_NESTING && read_mark(request, index, mark, object); index++) {
+  for (__u32 index = 0; index < CORDON_MAX_LAYERS && read_mark(request, index, mark, object); index++) {
   }
   return 0;
 }
@@ -174,7 +174,7 @@ INLINE void describe_file(struct request* request, struct file* file) {
 // For a name that is about to be created or replaced.
 INLINE void describe_with_folder(struct request* request, struct object* object, struct dentry* dentry) {
   describe(request, object, dentry->d_parent);
-  __u8 folder_own = object->own;
+  __u16 folder_own = object->own;
   *object = (struct object){.folder_own = folder_own};
   describe(request, object, dentry);
 }

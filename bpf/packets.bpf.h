@@ -80,7 +80,8 @@ INLINE bool arrives_by_another_device(struct __sk_buff* packet) {
 GLOBAL int judge_packet(struct request* request, __u32 index) {
   if (!request) return CORDON_UNDECIDED;
   int verdict = judge_receiver(request, index);
-  if (request->flags & DEFERRED && request->subject.address) request->flags &= ~BACKSTOP;
+  if (request->flags & DEFERRED && request->subject.address)
+    request->flags = (request->flags & ~BACKSTOP) | RECORDS;
   return verdict;
 }
 
@@ -145,12 +146,13 @@ int egress(struct __sk_buff* packet) {
   request.number = source.port;
   request.network = network_of((void*)address_of(socket));
   if (protocol == CORDON_TCP) read_peer(socket, &request.endpoint);
+  if (protocol == CORDON_UDP && to_loopback) request.flags |= RECORDS;
   return enforce(&request, judge_packet) ? DROP : PASS;
 }
 
 GLOBAL int may_send_to(struct request* request, struct cordon_endpoint* peer) {
   if (!request || !peer) return false;
-  for (__u32 index = 0; index < CORDON_MAX_NESTING && select_layer(request, index); index++) {
+  for (__u32 index = 0; index < CORDON_MAX_LAYERS && select_layer(request, index); index++) {
     struct cordon_layer* layer = layer_at(request, index);
     if (!layer || (!layer->audit && ask_rules(request, index, peer))) return false;
   }

@@ -24,6 +24,9 @@ GLOBAL int judge_peer(struct request* request, __u32 index) {
                                                       : locate_abstract(request);
   struct cordon_state* state = state_at(request, located);
   if (!state) return failure_of(located);
+  // A policy that starts from `open` has no other way to shut a socket.
+  if (state->access & CORDON_OVERSEES && state->read_rule)
+    return (int)verdict_of(CORDON_DENIED, state->read_rule);
   if (state->access & CORDON_CONNECT) return CORDON_ALLOWED;
   // Learning lets a missing grant through, but not to a key agent in a denied folder.
   struct cordon_layer* layer = layer_at(request, index);
@@ -47,25 +50,33 @@ INLINE int reach(struct request* request, const void* peer) {
   return enforce(request, judge_peer);
 }
 
+// systemd may have made a new control socket, which cordond has yet to mark.
+INLINE bool may_be_control(const void* listener) {
+  char name[sizeof(CORDON_CONTROL_NAME) + 1] = {};
+  bpf_probe_read_kernel_str(name, sizeof(name), FIELD(unix_sock, listener, path.dentry, d_name.name));
+  return IS_NAMED(name, CORDON_CONTROL_NAME);
+}
+
 SEC("lsm/unix_stream_connect")
 int BPF_PROG(unix_stream_connect, struct sock* client, struct sock* listener, struct sock* accepted) {
-  struct request request = {.op = CORDON_OP_UNIX};
+  struct request request = {.op = CORDON_OP_UNIX, .flags = RECORDS};
   if (!find_layers(&request)) return 0;
   struct cordon_socket_mark* mark = bpf_sk_storage_get(&socket_marks, listener, NULL, 0);
-  if (!mark || !mark->is_control) return reach(&request, listener);
-
-  // cordond learns from this mark that its caller is confined. A process id could be reused by then.
-  struct cordon_layer* innermost = layer_at(&request, request.layer_count - 1);
-  mark = bpf_sk_storage_get(&socket_marks, accepted, NULL, BPF_SK_STORAGE_GET_F_CREATE);
-  if (!mark || !innermost) return -EACCES;
-  mark->caller = innermost->cgroup;
-  return 0;
+  bool is_control = mark && mark->is_control;
+  if (request.sandboxes && (is_control || may_be_control(listener))) {
+    // cordond learns from this mark that its caller is confined. A process id could be reused by then.
+    struct cordon_layer* innermost = layer_at(&request, request.layer_count - 1);
+    mark = bpf_sk_storage_get(&socket_marks, accepted, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+    if (!mark || !innermost) return -EACCES;
+    mark->caller = innermost->cgroup;
+  }
+  return is_control ? 0 : reach(&request, listener);
 }
 
 // Runs for a datagram socket's connect, and for each of its sends.
 SEC("lsm/unix_may_send")
 int BPF_PROG(unix_may_send, struct socket* sender, struct socket* receiver) {
-  struct request request = {.op = CORDON_OP_UNIX};
+  struct request request = {.op = CORDON_OP_UNIX, .flags = RECORDS};
   if (!find_layers(&request)) return 0;
   struct sock* peer = BPF_CORE_READ(receiver, sk);
   struct sock* own = BPF_CORE_READ(sender, sk);

@@ -225,7 +225,8 @@ GLOBAL int root_state(struct request* request, __u32 index, __u64 superblock) {
   if (!segment) return 0;
   struct cordon_table* header = table_at(segment, request->table, 0);
   unsigned long magic = FIELD(super_block, superblock, s_magic);
-  if (magic == MQUEUE_MAGIC) return (int)header->shared_state;
+  if (magic == MQUEUE_MAGIC)
+    return (int)(is_sandbox(request, index) ? header->shared_state : header->private_state);
 
   struct search search = {.high = header->filesystems.count, .device = FIELD(super_block, superblock, s_dev)};
   struct cordon_filesystem* filesystem = bpf_map_lookup_elem(&filesystems, &search.device);
@@ -236,10 +237,16 @@ GLOBAL int root_state(struct request* request, __u32 index, __u64 superblock) {
     search.serial = filesystem->serial;
     for (int round = 0; round < 16; round++) {
       int state = narrow(&search, request->table);
-      if (state >= 0) return state;
+      if (state > 0) return state;
+      if (!state) break;
     }
   }
-  return 0;
+  // Browsers and bubblewrap mount these in namespaces of their own, and they hold nothing of the host's.
+  struct cordon_layer* layer = layer_at(request, index);
+  if (!layer || layer->kind != CORDON_ATTACHMENT) return 0;
+  if (magic == PROC_SUPER_MAGIC) return (int)header->proc_state;
+  bool is_fresh = magic == TMPFS_MAGIC || magic == DEVPTS_SUPER_MAGIC;
+  return is_fresh && FIELD(super_block, superblock, s_user_ns, level) > 0 ? (int)header->private_state : 0;
 }
 
 // Pipes, memfds and namespaces have no path; only a descriptor leads to them.

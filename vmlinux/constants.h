@@ -43,8 +43,14 @@
 #define AF_INET 2
 #define AF_INET6 10
 #define AF_NETLINK 16
+#define AF_RDS 21
+#define AF_TIPC 30
+#define AF_RXRPC 33
+#define AF_VSOCK 40
+#define AF_SMC 43
 #define SOCK_STREAM 1
 #define SOCK_DGRAM 2
+#define SOCK_RAW 3
 #define NETLINK_ROUTE 0
 #define IPPROTO_IP 0
 #define IPPROTO_ICMP 1

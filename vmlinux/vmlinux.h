@@ -27,6 +27,7 @@ struct qstr {
   const unsigned char* name;
 };
 struct super_block {
+  struct user_namespace* s_user_ns;
   __u32 s_dev;
   unsigned long s_flags;
   unsigned long s_magic;
@@ -83,6 +84,8 @@ struct proc_inode {
   struct inode vfs_inode;
 };
 struct linux_binprm {
+  unsigned long p;
+  int argc;
   struct file* file;
 };
 
@@ -167,7 +170,12 @@ struct net {
 typedef struct {
   struct net* net;
 } possible_net_t;
+struct in6_addr {
+  __be32 words[4];
+};
 struct sock_common {
+  __be32 skc_rcv_saddr;
+  struct in6_addr skc_v6_rcv_saddr;
   possible_net_t skc_net;
   __u16 skc_num;
   unsigned short skc_family;

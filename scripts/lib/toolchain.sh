@@ -35,7 +35,7 @@ bpftool_package() {
 install_build_packages() {
     local packages=(g++ cmake ninja-build pkg-config libbpf-dev libcli11-dev libspdlog-dev libfmt-dev
         libtomlplusplus-dev nlohmann-json3-dev libseccomp-dev libmount-dev libcap-dev libboost-dev
-        libldns-dev libssl-dev libidn2-dev)
+        libldns-dev libssl-dev libidn2-dev libsqlite3-dev libsystemd-dev)
     choose_llvm
     find_bpftool || packages+=("$(bpftool_package)")
     install_packages "clang-$llvm" "${packages[@]}"

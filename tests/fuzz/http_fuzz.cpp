@@ -34,7 +34,8 @@ void check_response(std::string bytes) {
   if (response.read_head(bytes) != Progress::kDone) return;
   std::string passed = response.head();
   if (response.is_chunked()) response.read_chunks(bytes, passed);
-  require((passed + bytes).ends_with(whole.substr(whole.find('\r'))), "all after the status passes unchanged");
+  require((passed + bytes).ends_with(whole.substr(whole.find('\r'))),
+          "all after the status passes unchanged");
   require(response.head(!response.keeps_alive()).ends_with("\r\n\r\n"), "a rewritten head is whole");
 }
 

@@ -64,9 +64,7 @@ TEST_F(HostNames, EveryWayOfAskingReachesTheGateway) {
       R"sh(for way in '' +tcp '@198.51.100.53' '@198.51.100.53 +tcp' @198.51.100.3; do
     dig +short +tries=1 +time=20 $way evil.test a.example.org; done)sh";
   const Result result = confined(kWild, ways);
-  EXPECT_EQ(result.out,
-            "198.51.100.2\n198.51.100.2\n198.51.100.2\n198.51.100.2\n198.51.100.2\n")
-      << result;
+  EXPECT_EQ(result.out, "198.51.100.2\n198.51.100.2\n198.51.100.2\n198.51.100.2\n198.51.100.2\n") << result;
   EXPECT_THAT(log_of("dns"), Not(HasSubstr("evil")));
   EXPECT_EQ(total(), 5);
 }

@@ -30,7 +30,8 @@ class Soak : public Enforcing {
   }
 
   void await_no_sandbox() const {
-    must(fmt::format("await 'test $(ls {}/task | wc -l) = 2'", daemon_), kRoot);
+    constexpr int kIdleThreads = 7;
+    must(fmt::format("await 'test $(ls {}/task | wc -l) = {}'", daemon_, kIdleThreads), kRoot);
   }
 
   // All that a sandbox could leave in cordond or in the kernel.

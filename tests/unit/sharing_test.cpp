@@ -1,7 +1,7 @@
 // How cordond shares itself between users and sandboxes.
 #include <future>
 
-#include "daemon/event_queue.h"
+#include "audit/event_queue.h"
 #include "daemon/quota.h"
 #include "daemon/turns.h"
 #include "scene.h"

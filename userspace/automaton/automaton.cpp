@@ -5,6 +5,7 @@
 #include "automaton/view.h"
 #include "base/text.h"
 #include "policy/glob.h"
+#include "policy/recording.h"
 
 namespace cordon {
 namespace {
@@ -62,7 +63,7 @@ class Builder {
   void add_start_states() {
     Ids roots;
     for (const Group group : {Group::kAccess, Group::kProtection, Group::kExec, Group::kSockets,
-                              Group::kSeals, Group::kDisposal}) {
+                              Group::kSeals, Group::kDisposal, Group::kRecording}) {
       roots.push_back(RuleTrie::root(group));
     }
     pay_for_rules_at(roots);
@@ -216,6 +217,11 @@ class Builder {
     for (auto& entry : distinct) views.push_back(std::move(entry.second));
   }
 
+  [[nodiscard]] Position without_recording(Position position) const {
+    for (View& view : position.views) view.forget_recording(trie_);
+    return position;
+  }
+
   Id state_for(Position position) {
     simplify(position);
     const auto [entry, is_new] = states_.try_emplace(position.key(true), automaton_.states.size());
@@ -223,7 +229,9 @@ class Builder {
     budget_.spend(kStateCost + 3 * entry->first.size());
     Automaton::State& state = automaton_.states.emplace_back();
     state.verdict = combine(trie_, position.views);
-    state.verdict.move_class = classes_.try_emplace(position.key(false), classes_.size()).first->second;
+    // What is recorded must not change which renames succeed.
+    Ids key = records_ ? without_recording(position).key(false) : position.key(false);
+    state.verdict.move_class = classes_.try_emplace(std::move(key), classes_.size()).first->second;
     positions_.push_back(std::move(position));
     return entry->second;
   }
@@ -299,6 +307,7 @@ class Builder {
   }
 
   const Policy& policy_;
+  const bool records_ = recorded_operations(policy_) != 0;
   const MountTable& mounts_;
   const RuleTrie trie_;
   Budget budget_{kStepLimit};

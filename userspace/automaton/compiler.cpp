@@ -4,6 +4,7 @@
 
 #include "automaton/moves.h"
 #include "policy/network_rules.h"
+#include "policy/recording.h"
 
 namespace cordon {
 namespace {
@@ -88,7 +89,8 @@ cordon_span append(Ids& words, const std::vector<Record>& records) {
 
 Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bindings) try {
   if (policy.rules.size() > UINT16_MAX) throw TooLarge();
-  const std::vector<cordon_address_rule> addresses = NetworkRules(policy).kernel_entries();
+  const std::vector<cordon_address_rule> addresses =
+      bindings.oversees ? NetworkRules(policy).address_entries() : NetworkRules(policy).kernel_entries();
   Automaton automaton = build_automaton(policy, mounts);
   const MoveMatrix moves = compare_folders(automaton);
 
@@ -101,7 +103,8 @@ Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bi
                       .proc_state = offset_of(automaton.proc_state),
                       .private_state = offset_of(automaton.private_state),
                       .shared_state = offset_of(automaton.shared_state),
-                      .revision = bindings.revision};
+                      .revision = bindings.revision,
+                      .recorded = recorded_operations(policy) & ~kFileOperations};
 
   Ids target_offsets;
   for (Ids& targets : automaton.targets) {
@@ -115,6 +118,7 @@ Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bi
     const Automaton::State& state = automaton.states[id];
     cordon_state record = state.verdict;
     if (protects_own) record.access |= CORDON_PROTECTS_OWN;
+    if (bindings.oversees) record.access |= CORDON_OVERSEES;
     for (const size_t folds : {0, 1}) {
       std::optional<Id>& root = roots[state.matcher.at(folds)];
       if (!root) root = packer.add(automaton.matchers[state.matcher.at(folds)].bytes);

@@ -14,6 +14,7 @@ struct Bindings {
   std::map<uint32_t, uint32_t> serials;  // by device
   std::vector<cordon_inherited> inherited;
   uint32_t revision = 0;
+  bool oversees = false;  // it is a guardrail's or an attachment's
 };
 
 // Throws if the policy is past a limit.

@@ -49,8 +49,11 @@ bool is_process_entry(const Mount* mount, const std::string& path) {
 
 }  // namespace
 
-Explainer::Explainer(const Policy& policy, MountTable mounts)
-    : policy_(policy), mounts_(std::move(mounts)), table_(compile(policy_, mounts_)) {}
+Explainer::Explainer(const Policy& policy, MountTable mounts, cordon_kind kind)
+    : policy_(policy),
+      mounts_(std::move(mounts)),
+      kind_(kind),
+      table_(compile(policy_, mounts_, {.oversees = kind != CORDON_SANDBOX})) {}
 
 cordon_state Explainer::state_of(const std::string& path) const {
   const auto place = mounts_.locate(path);
@@ -93,7 +96,7 @@ Answer Explainer::ask_read(const std::string& path, const cordon_state& state) c
 Answer Explainer::ask_write(const std::string& path, const cordon_state& state) const {
   const mode_t mode = mode_of(path);
 #define NAME_OF(number, name) name,
-  if (has_type(mounts_.mount_of(path), {CORDON_KERNEL_CONTROLS(NAME_OF)}))
+  if (kind_ == CORDON_SANDBOX && has_type(mounts_.mount_of(path), {CORDON_KERNEL_CONTROLS(NAME_OF)}))
     return {.reason = CORDON_KERNEL_CONTROL};
 #undef NAME_OF
   if ((state.access & CORDON_SEALED) != 0) return {.reason = CORDON_SEALED_PATH};
@@ -111,6 +114,8 @@ Answer Explainer::ask_write(const std::string& path, const cordon_state& state) 
 Answer Explainer::ask_connect(const std::string& target) const {
   const NetworkRules rules(policy_);
   if (const Destination named = parse_target(target); !named.name.empty()) {
+    if (kind_ == CORDON_ATTACHMENT)
+      return {.allowed = true, .note = "it judges only addresses; ask about one"};
     const Ruling ruling = rules.on_name(named.name, named.ports.first, named.ports.protocols);
     return {ruling.allows(), policy_.numbered(ruling.rule), ruling.reason};
   }
@@ -121,7 +126,9 @@ Answer Explainer::ask_connect(const std::string& target) const {
     const bool is_remote = (cordon_scope_of(endpoint.address) & (CORDON_REMOTE4 | CORDON_REMOTE6)) != 0;
     return {.reason = CORDON_NO_GRANT,
             .ownership_decides = may_be_own,
-            .note = is_remote && rules.needs_gateway() ? "a name that gives this address may allow it" : ""};
+            .note = is_remote && kind_ == CORDON_SANDBOX && rules.needs_gateway()
+                        ? "a name that gives this address may allow it"
+                        : ""};
   }
   if (rule->action == CORDON_ADDRESS_DENY)
     return {false, policy_.numbered(rule->rule), CORDON_DENIED, may_be_own};
@@ -133,6 +140,8 @@ Answer Explainer::ask_connect(const std::string& target) const {
 
 Answer Explainer::ask_unix(const std::string& target, const cordon_state& state) const {
   const bool is_abstract = target.starts_with('@');
+  if (kind_ != CORDON_SANDBOX && state.read_rule != 0)
+    return {false, policy_.blamed(state.read_rule, target), CORDON_DENIED, true};
   if ((state.access & CORDON_CONNECT) == 0) return {.reason = CORDON_NO_GRANT, .ownership_decides = true};
   if (!is_abstract) return {true, closest_rule(target, {RuleKind::kUnixConnect})};
   const auto rule = std::ranges::find_if(policy_.rules, [&](const Rule& candidate) {
@@ -142,6 +151,12 @@ Answer Explainer::ask_unix(const std::string& target, const cordon_state& state)
 }
 
 Answer Explainer::ask(Question question, const std::string& target) const {
+  Answer answer = ask_table(question, target);
+  if (kind_ == CORDON_ATTACHMENT) answer.ownership_decides = false;
+  return answer;
+}
+
+Answer Explainer::ask_table(Question question, const std::string& target) const {
   if (question == Question::kConnect) return ask_connect(target);
   if (question == Question::kUnix && target.starts_with('@')) {
     return ask_unix(target, table_.state_of_abstract(target.substr(1)));
@@ -159,7 +174,9 @@ Answer Explainer::ask(Question question, const std::string& target) const {
 Answer Explainer::ask_path(Question question, const std::string& target, const cordon_state& state) const {
   if (question == Question::kUnix) return ask_unix(target, state);
   const Mount* mount = mounts_.mount_of(target);
-  if (is_process_entry(mount, target)) return {.reason = CORDON_OUTSIDE, .ownership_decides = true};
+  if (kind_ == CORDON_GUARDRAIL && is_process_entry(mount, target)) return {.allowed = true};
+  if (kind_ == CORDON_SANDBOX && is_process_entry(mount, target))
+    return {.reason = CORDON_OUTSIDE, .ownership_decides = true};
   const bool changes = question == Question::kWrite || S_ISFIFO(mode_of(target));
   Answer answer = changes ? ask_write(target, state) : ask_read(target, state);
   if (!answer.allowed && has_type(mount, {"devpts"})) answer.ownership_decides = true;

@@ -21,13 +21,14 @@ struct Answer {
 // Answers from the same table that the kernel would get.
 class Explainer {
  public:
-  Explainer(const Policy& policy, MountTable mounts);
+  Explainer(const Policy& policy, MountTable mounts, cordon_kind kind = CORDON_SANDBOX);
 
   // A path is absolute and free of symlinks. It need not exist.
   [[nodiscard]] Answer ask(Question question, const std::string& target) const;
   [[nodiscard]] cordon_state state_of(const std::string& path) const;
 
  private:
+  [[nodiscard]] Answer ask_table(Question question, const std::string& target) const;
   [[nodiscard]] Answer ask_path(Question question, const std::string& target,
                                 const cordon_state& state) const;
   [[nodiscard]] Answer ask_read(const std::string& path, const cordon_state& state) const;
@@ -40,6 +41,7 @@ class Explainer {
 
   const Policy& policy_;
   MountTable mounts_;
+  cordon_kind kind_;
   Table table_;
 };
 

@@ -30,6 +30,9 @@ Group group_of(const Rule& rule) {
       return Group::kSeals;
     case RuleKind::kDisposable:
       return Group::kDisposal;
+    case RuleKind::kRecordRead:
+    case RuleKind::kRecordWrite:
+      return Group::kRecording;
     default:
       return Group::kAccess;
   }
@@ -145,7 +148,7 @@ void RuleTrie::add_rule(const Rule& rule, RuleEnd end, const std::string& patter
       node.guarded_source = std::max(node.guarded_source, rule.source);
       node.is_dot_git = globs[depth - 1] == ".git";
     }
-    at = child(at, globs[depth], is_path_denial(rule.kind));
+    at = child(at, globs[depth], is_path_denial(rule.kind) || is_recording(rule.kind));
     if (nodes_[at].first_rule == 0) nodes_[at].first_rule = end.number;
     if (nodes_.size() > kMaxNodes) {
       throw rule.error("the policy's paths hold too many different names",

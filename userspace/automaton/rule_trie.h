@@ -18,7 +18,17 @@ namespace cordon {
 enum Tier : uint8_t { kLiteralHere, kLiteralAnywhere, kGlob, kTierCount };
 
 // Each group has its own root, so that it can be dropped whole where it no longer matters.
-enum class Group : uint8_t { kAccess, kProtection, kExec, kSockets, kSeals, kDisposal, kAbstract, kMounts };
+enum class Group : uint8_t {
+  kAccess,
+  kProtection,
+  kExec,
+  kSockets,
+  kSeals,
+  kDisposal,
+  kRecording,
+  kAbstract,
+  kMounts
+};
 
 // One rule, ending at a node.
 struct RuleEnd {

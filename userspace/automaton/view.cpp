@@ -36,6 +36,8 @@ void apply_denial(View& view, const RuleEnd& end) {
 void apply_grant(View& view, const RuleTrie& trie, const RuleEnd& end) {
   if (end.kind == RuleKind::kUnixConnect) view.granted |= CORDON_CONNECT;
   if (end.kind == RuleKind::kDisposable) view.granted |= CORDON_DISPOSABLE;
+  if (end.kind == RuleKind::kRecordRead) view.granted |= CORDON_RECORDS_READ;
+  if (end.kind == RuleKind::kRecordWrite) view.granted |= CORDON_RECORDS_WRITE;
   if (!is_file_grant(end.kind)) return;
   for (View::Denial& denial : view.denials) denial.blocks &= ~lifted(end, denial);
   if (end.kind == RuleKind::kWrite && !end.has_wildcard) {
@@ -145,6 +147,11 @@ void View::forget_protection(const RuleTrie& trie) {
   std::erase_if(denials, [](const Denial& denial) { return denial.blocks == CORDON_PROTECTED; });
 }
 
+void View::forget_recording(const RuleTrie& trie) {
+  drop_group(*this, trie, Group::kRecording);
+  granted &= ~(CORDON_RECORDS_READ | CORDON_RECORDS_WRITE);
+}
+
 bool View::can_lead_to_writing(const RuleTrie& trie) const {
   return (granted & kWriting) != 0 ||
          std::ranges::any_of(nodes, [&](Id node) { return trie[node].leads_to_writing; });
@@ -179,6 +186,7 @@ cordon_state combine(const RuleTrie& trie, const std::vector<View>& views) {
     for (const Id id : view.nodes) {
       const TrieNode& node = trie[id];
       if (node.group == Group::kSeals) state.access |= CORDON_ABOVE_SEALED;
+      if (node.group == Group::kRecording) state.access |= CORDON_ABOVE_RECORDED;
       if (node.guarded_rule == 0 || view.is_guard_lifted) continue;
       state.access |= CORDON_GUARDS_LINK | (node.is_dot_git ? +CORDON_GUARDS_FILE : 0);
       keep_first(guarded_rule, node.guarded_rule);

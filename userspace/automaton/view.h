@@ -22,7 +22,7 @@ struct View {
   Ids nodes;
   std::vector<Denial> denials;
   uint32_t depth = 0;  // kTooDeep once no grant's leading names reach further
-  uint16_t granted = 0;
+  uint32_t granted = 0;
   uint16_t exec_rule = 0;
   bool is_guard_lifted = false;
 
@@ -33,6 +33,7 @@ struct View {
   // Forgets whatever can no longer change a verdict, so that paths with the same future share a state.
   void simplify(const RuleTrie& trie);
   void forget_protection(const RuleTrie& trie);
+  void forget_recording(const RuleTrie& trie);
   [[nodiscard]] bool can_lead_to_writing(const RuleTrie& trie) const;
 
   // Without rule numbers, equal keys still mean equal verdicts on every path beneath.

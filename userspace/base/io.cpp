@@ -3,10 +3,12 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include <sys/stat.h>
 #include <array>
 #include <cerrno>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace cordon {
 
@@ -43,6 +45,22 @@ void write_all(int fd, std::string_view bytes, std::string_view name) {
     } else {
       bytes.remove_prefix(checked(count, "write", name));
     }
+  }
+}
+
+void replace_file(const std::string& path, std::string_view text, mode_t mode, bool is_durable) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+    throw Error(path + " is not a plain file, so it is not replaced");
+  const std::string draft = path + "." + random_hex(4) + ".new";
+  const Fd file(checked(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode), "write", path));
+  try {
+    write_all(file.get(), text, path);
+    if (is_durable) checked(fsync(file.get()), "write", path);
+    checked(rename(draft.c_str(), path.c_str()), "replace", path);
+  } catch (const Error&) {
+    unlink(draft.c_str());
+    throw;
   }
 }
 

@@ -26,6 +26,9 @@ std::string reread(int fd, std::string_view name, size_t limit = SIZE_MAX);
 
 void write_all(int fd, std::string_view bytes, std::string_view name);
 
+// Readers see the old text or the new. With `is_durable`, so does the next boot.
+void replace_file(const std::string& path, std::string_view text, mode_t mode, bool is_durable = false);
+
 // poll() that outlasts signals. False means that the time ran out.
 bool wait_for(std::span<pollfd> descriptors, Timeout timeout);
 bool wait_for(int fd, short events, Timeout timeout);

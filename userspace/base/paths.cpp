@@ -31,7 +31,7 @@ std::optional<std::string_view> path_beneath(std::string_view path, std::string_
   return path;
 }
 
-std::vector<std::string> resolve_links(const std::string& path) {
+std::vector<std::string> resolve_links(const std::string& path, const std::string& root) {
   constexpr size_t kMaxLinks = 40;  // as in the kernel
   std::vector<std::string> readings;
   std::vector<std::string> ahead;
@@ -49,7 +49,7 @@ std::vector<std::string> resolve_links(const std::string& path) {
     if (name == "..") std::tie(reached, is_missing) = std::pair(parent_path(reached), false);
     if (name == "." || name == "..") continue;
     const std::string next = join_path(reached, name);
-    const ssize_t length = is_missing ? -1 : readlink(next.c_str(), buffer.data(), buffer.size());
+    const ssize_t length = is_missing ? -1 : readlink((root + next).c_str(), buffer.data(), buffer.size());
     if (length <= 0) {
       is_missing = is_missing || errno == ENOENT;
       reached = next;
@@ -67,7 +67,7 @@ std::vector<std::string> resolve_links(const std::string& path) {
   return readings;
 }
 
-std::vector<Link> links_among(const std::vector<std::string>& readings) {
+std::vector<Link> links_among(const std::vector<std::string>& readings, const std::string& root) {
   std::vector<Link> links;
   for (size_t index = 0; index + 1 < readings.size(); index++) {
     // If it has been taken away again, the whole reading stands for it.
@@ -75,7 +75,8 @@ std::vector<Link> links_among(const std::vector<std::string>& readings) {
     for (const std::string& name : split(readings[index], '/')) {
       link.path = join_path(link.path, name);
       struct stat status {};
-      if (lstat(link.path.c_str(), &status) != 0 || !S_ISLNK(status.st_mode)) continue;
+      if (lstat((root + link.path).c_str(), &status) != 0 || !S_ISLNK(status.st_mode)) continue;
+      link.owner = status.st_uid;
       link.is_roots = status.st_uid == 0;
       break;
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,6 +9,8 @@
 
 namespace cordon {
 
+inline constexpr const char* kConfigurationFolder = "/etc/cordon";
+inline constexpr const char* kStateFolder = "/var/lib/cordon";
 inline constexpr const char* kRunFolder = "/run/cordon";
 inline constexpr const char* kControlSocket = "/run/cordon/control";
 
@@ -19,15 +23,16 @@ std::string parent_path(std::string_view path);
 std::optional<std::string_view> path_beneath(std::string_view path, std::string_view folder);
 
 // Follows symlinks as far as the path exists. The last entry is the result; the others are the path as it
-// read on meeting each link.
-std::vector<std::string> resolve_links(const std::string& path);
+// read on meeting each link. `root` is where another process's / is found, as in "/proc/7/root".
+std::vector<std::string> resolve_links(const std::string& path, const std::string& root = "");
 
 struct Link {
   std::string path;
   bool is_roots = false;
+  uid_t owner = -1;
 };
 // The link at which each of resolve_links()'s readings but the last was taken.
-std::vector<Link> links_among(const std::vector<std::string>& readings);
+std::vector<Link> links_among(const std::vector<std::string>& readings, const std::string& root = "");
 
 std::string own_program();
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <algorithm>
 
 #include "base/error.h"
 #include "base/io.h"
@@ -73,6 +74,16 @@ uint64_t Process::start_time() const {
 }
 
 std::string Process::cgroup() const { return field(read_entry("cgroup"), "0::"); }
+
+bool seems_confined() {
+  constexpr std::string_view kPrefix = "cordon-";
+  constexpr size_t kIdDigits = 16;
+  return std::ranges::any_of(
+      split(replace_all(read_file("/proc/self/cgroup"), "\n", "/"), '/'), [&](const std::string& name) {
+        return name.starts_with(kPrefix) && name.size() == kPrefix.size() + kIdDigits &&
+               name.find_first_not_of("0123456789abcdef", kPrefix.size()) == std::string::npos;
+      });
+}
 
 std::optional<std::string> find_on_path(const std::string& name, int mode) {
   const char* folders = std::getenv("PATH");

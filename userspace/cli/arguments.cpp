@@ -20,6 +20,8 @@ class Parser {
     add_running_commands();
     add_watching_commands();
     add_policy_commands();
+    add_audit_commands();
+    add_administration_commands();
   }
 
   Arguments parse(std::vector<std::string> words) {
@@ -155,9 +157,68 @@ class Parser {
         ->check(CLI::IsMember({"read", "write", "exec", "connect", "unix"}));
     why.add_option("target", arguments_.target, "A path, HOST:PORT, or @NAME")->required();
 
-    add("check", check_command, "Check a policy for errors and doubtful rules")
-        .add_option("policy", arguments_.target, "A policy file or a preset")
+    CLI::App& check = add("check", check_command, "Check a policy for errors and doubtful rules");
+    check.add_option("policy", arguments_.target, "A policy file or a preset")->required();
+    check.add_option("--as", arguments_.format, "Read it as such; by default its folder decides")
+        ->check(CLI::IsMember({"run", "guardrail", "attachment"}));
+  }
+
+  void add_filters(CLI::App& command) {
+    SearchOptions& search = arguments_.search;
+    Filter& filter = search.filter;
+    add_text(command, "--since", search.since,
+             "From this time: 2h, 7d, today, 2026-01-02, \"2026-01-02 15:04\"")
+        ->type_name("TIME");
+    add_text(command, "--until", search.until, "Up to this time")->type_name("TIME");
+    repeatable(command.add_option("--sandbox,--name", filter.sandboxes,
+                                  "Of this sandbox or attachment, by name or id"),
+               "NAME");
+    repeatable(command.add_option("--user", search.users, "Of this user, by name or id"), "USER")
+        ->delimiter(',');
+    repeatable(command.add_option("--op", filter.operations,
+                                  "This operation, as in exec or file.read, or a family, as in net"),
+               "OP")
+        ->delimiter(',');
+    repeatable(command.add_option("--decision", filter.decisions, "This decision"), "DECISION")
+        ->delimiter(',')
+        ->check(CLI::IsMember({"deny", "audit", "allow"}));
+    repeatable(command.add_option("--target", filter.targets,
+                                  "With this in its path or host; with a *, a glob for the whole"),
+               "TEXT");
+    command.add_flag("--unconfined", filter.only_unconfined, "What an attachment saw outside any sandbox");
+    command.add_option("-n,--last", filter.last, "Only the newest so many")
+        ->type_name("N")
+        ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""));
+  }
+
+  void add_audit_commands() {
+    CLI::App& log = add("log", log_command, "Show stored events, oldest first");
+    CLI::Option* json = log.add_flag("--json", arguments_.json, "Print one JSON object a line");
+    log.add_flag("--ocsf", arguments_.ocsf, "Print one OCSF object a line")->excludes(json);
+    add_filters(log);
+
+    CLI::App& report = add("report", report_command, "Write stored events up as one HTML page");
+    add_text(report, "-o,--output", arguments_.file, "Where to write it; - for standard output")
+        ->type_name("FILE")
         ->required();
+    add_filters(report);
+
+    add("metrics", metrics_command, "Print cordond's metrics, in Prometheus's format");
+  }
+
+  void add_administration_commands() {
+    CLI::App& attach =
+        add("attach", attach_command, "As root: put a cgroup and all beneath it under a policy");
+    attach.add_option("--cgroup", arguments_.target, "As in /user.slice")->type_name("PATH")->required();
+    add_policies(attach)->required();
+    attach.add_flag("--audit", arguments_.run.audit,
+                    "Report what the policy would refuse, and let it through");
+    attach.add_option("--name", arguments_.name, "The attachment's name")->type_name("NAME");
+
+    add("detach", detach_command, "As root: take an attached policy off")
+        .add_option("name", arguments_.name, "Its name or id")
+        ->required();
+    add("reload", reload_command, "As root: read /etc/cordon again, for running sandboxes too");
   }
 
   // Parsing stops at COMMAND, so CLI11 gets only what comes before it.

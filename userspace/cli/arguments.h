@@ -5,17 +5,27 @@
 #include <vector>
 
 #include "client/run.h"
+#include "events/filter.h"
 #include "policy/loader.h"
 
 namespace cordon {
 
 inline constexpr int kExitTrouble = 2;
 
+// The filters of `log` and `report`, as they were typed.
+struct SearchOptions {
+  std::optional<std::string> since;
+  std::optional<std::string> until;
+  std::vector<std::string> users;
+  Filter filter;  // the rest
+};
+
 struct Arguments {
   int (*subcommand)(const Arguments&) = nullptr;
   int status = 0;  // if there is none, because help was printed
   PolicyChoice choice;
   RunOptions run;
+  SearchOptions search;
   std::string name;
   std::string question;
   std::string target;
@@ -29,6 +39,7 @@ struct Arguments {
   bool fix = false;
   bool force = false;
   bool json = false;
+  bool ocsf = false;
   bool save = false;
 };
 

@@ -1,17 +1,43 @@
 #include <fmt/core.h>
 
+#include <filesystem>
+
+#include "automaton/compiler.h"
 #include "automaton/review.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "client/privileges.h"
+#include "policy/oversight.h"
 
 namespace cordon {
 
+namespace {
+
+cordon_kind kind_of(const Arguments& arguments) {
+  const std::string folder = std::filesystem::absolute(arguments.target).parent_path().filename();
+  const std::string& chosen = arguments.format;
+  if (chosen.empty() ? folder == kGuardrailsFolder : chosen == "guardrail") return CORDON_GUARDRAIL;
+  return (chosen.empty() ? folder == kAttachmentsFolder : chosen == "attachment") ? CORDON_ATTACHMENT
+                                                                                  : CORDON_SANDBOX;
+}
+
+std::vector<std::string> check_admin_policy(cordon_kind kind, const std::string& name) {
+  const AdminReading reading = read_admin_policy(kind, {name});
+  if (!reading.policy.cgroup.empty()) check_cgroup_path(reading.policy.cgroup);
+  compile(resolve_admin_policy(reading.policy, {"", every_home("")}), MountTable::of_this_process(),
+          {.oversees = true});
+  return reading.warnings;
+}
+
+}  // namespace
+
 int check_command(const Arguments& arguments) try {
   const std::string& policy = arguments.target;
-  become_invoking_user();
-  const Policy loaded = load_policy({{policy}, {}}, Context::of_this_process());
-  const std::vector<std::string> warnings = find_doubtful_rules(loaded);
+  const cordon_kind kind = kind_of(arguments);
+  if (kind == CORDON_SANDBOX) become_invoking_user();
+  const std::vector<std::string> warnings =
+      kind == CORDON_SANDBOX ? find_doubtful_rules(load_policy({{policy}, {}}, Context::of_this_process()))
+                             : check_admin_policy(kind, policy);
   for (const std::string& warning : warnings) fmt::print("warning: {}\n", printable(warning));
   fmt::print("{} is valid{}\n", printable(policy),
              warnings.empty()

@@ -20,5 +20,11 @@ int learn_command(const Arguments& arguments);
 int srt_command(const Arguments& arguments);
 int import_command(const Arguments& arguments);
 int presets_command(const Arguments& arguments);
+int attach_command(const Arguments& arguments);
+int detach_command(const Arguments& arguments);
+int reload_command(const Arguments& arguments);
+int metrics_command(const Arguments& arguments);
+int log_command(const Arguments& arguments);
+int report_command(const Arguments& arguments);
 
 }  // namespace cordon

@@ -54,6 +54,23 @@ Finding prove_refusal() {
   }
 }
 
+// What the administrator has put in force, and what is wrong with it or with the record.
+std::vector<Finding> inspect_oversight() {
+  if (seems_confined()) return {};
+  Channel channel = connect_to_daemon();
+  const auto status = ask<Status>(channel, StatusRequest{});
+  std::vector<Finding> findings;
+  for (const AdminLayerInfo& layer : status.layers) {
+    const char* state = layer.is_waiting ? "waits for" : (layer.audit ? "audits" : "is enforced on");
+    findings.push_back({"policy", true,
+                        fmt::format("{} ({:.12}) {} {}", layer.layer, layer.policy, state,
+                                    layer.cgroup.empty() ? "every sandbox" : layer.cgroup),
+                        ""});
+  }
+  for (const std::string& problem : status.problems) findings.push_back({"problem", false, problem, ""});
+  return findings;
+}
+
 Finding fix_boot_option(const std::string& option) {
   try {
     if (geteuid() != 0)
@@ -75,8 +92,10 @@ int doctor_command(const Arguments& arguments) {
   const bool is_fit = all_ok();
   if (is_fit) findings.push_back(find_daemon());
   const bool needs_root = is_fit && !all_ok() && geteuid() != 0;
-  if (all_ok()) findings.push_back(prove_refusal());
+  const bool has_daemon = all_ok();
+  if (has_daemon) findings.push_back(prove_refusal());
   const bool enforcing = all_ok();
+  if (has_daemon) std::ranges::move(inspect_oversight(), std::back_inserter(findings));
   const std::optional<std::string> option = missing_boot_option();
   if (arguments.fix && option) findings.push_back(fix_boot_option(*option));
 
@@ -92,13 +111,14 @@ int doctor_command(const Arguments& arguments) {
     fmt::print("{}", json_line(report));
   } else {
     for (const Finding& finding : findings) {
-      fmt::print("{:7} {:8} {}\n", finding.ok ? "ok" : "MISSING", finding.subject, printable(finding.detail));
+      fmt::print("{:7} {:8} {}\n", finding.ok ? "ok" : (finding.subject == "problem" ? "WRONG" : "MISSING"),
+                 finding.subject, printable(finding.detail));
       if (!finding.mend.empty()) fmt::print("{:16} {}\n", "", printable(finding.mend));
     }
     fmt::print("{}\n", enforcing ? "Cordon enforces policies on this machine."
                                  : "Cordon cannot enforce here yet, so `cordon run` will run nothing.");
   }
-  return enforcing ? 0 : 1;
+  return enforcing && all_ok() ? 0 : 1;
 }
 
 }  // namespace cordon

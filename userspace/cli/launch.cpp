@@ -21,9 +21,8 @@ void print_resolved(const Policy& policy, bool audit) {
   bool uses_network = audit;
   for (const Rule& rule : policy.rules) {
     uses_network |= rule.kind == RuleKind::kNetAllow || rule.kind == RuleKind::kNetListen;
-    rules.push_back({{"key", kRuleKeys.at(static_cast<size_t>(rule.kind))},
-                     {"pattern", without_password(rule).pattern},
-                     {"origin", rule.origin}});
+    rules.push_back(
+        {{"key", rule.key()}, {"pattern", without_password(rule).pattern}, {"origin", rule.origin}});
   }
   fmt::print("{}", json_line({{"network", uses_network}, {"rules", rules}}));
 }

@@ -39,6 +39,7 @@ void print_json(const std::vector<SandboxInfo>& sandboxes) {
                     {"pid", info.pid},
                     {"started", format_time(info.started_us)},
                     {"mode", mode(info)},
+                    {"attached", info.is_attachment},
                     {"events", info.events},
                     {"refused", info.refused},
                     {"memory_bytes", info.usage.memory_bytes},
@@ -59,10 +60,11 @@ void print_table(const std::vector<SandboxInfo>& sandboxes) {
   fmt::print(kRow, "NAME", width, "ID", "USER", "PID", "AGE", "MODE", "EVENTS", "REFUSED", "MEMORY", "TASKS",
              "CPU", "COMMAND");
   for (const SandboxInfo& info : sandboxes) {
-    fmt::print(kRow, info.name, width, info.id, user_name(info.uid), info.pid,
-               clock_time(now_us() - info.started_us), mode(info), info.events, info.refused,
-               size(info.usage.memory_bytes), info.usage.tasks,
-               clock_time(static_cast<int64_t>(info.usage.cpu_us)), shell_words(info.command));
+    fmt::print(
+        kRow, info.name, width, info.id, user_name(info.uid), info.pid,
+        clock_time(now_us() - info.started_us), mode(info), info.events, info.refused,
+        size(info.usage.memory_bytes), info.usage.tasks, clock_time(static_cast<int64_t>(info.usage.cpu_us)),
+        info.is_attachment ? "(attached to " + printable(info.cgroup) + ")" : shell_words(info.command));
   }
 }
 

@@ -20,7 +20,7 @@ int tail_command(const Arguments& arguments) {
   for (;;) {
     while (const std::optional<Message> message = channel.receive(kForever)) {
       const auto& event = std::get<Event>(*message);
-      if (json || !event.quiet) {
+      if (json || !(event.quiet || event.op == kStartOp || event.op == kEndOp)) {
         write_all(STDOUT_FILENO, json ? json_line(event) : tail_line(event, colour), "standard output");
       }
     }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <map>
 
 #include "automaton/explain.h"
@@ -13,7 +14,30 @@
 namespace cordon {
 namespace {
 
-bool is_confined() { return read_file("/proc/self/cgroup").find("/cordon-") != std::string::npos; }
+std::vector<Description::Layer> guardrails_in_files() {
+  std::vector<Description::Layer> layers;
+  std::error_code none;
+  for (const std::filesystem::directory_entry& entry :
+       std::filesystem::directory_iterator(join_path(kConfigurationFolder, kGuardrailsFolder), none)) {
+    const std::filesystem::path& path = entry.path();
+    if (path.extension() != ".toml" || path.filename().string().starts_with('.')) continue;
+    const AdminPolicy policy = read_admin_policy(CORDON_GUARDRAIL, {path}).policy;
+    layers.push_back(
+        {std::string(kGuardrailPrefix) + path.stem().string(), policy.audit, policy.rules, CORDON_GUARDRAIL});
+  }
+  return layers;
+}
+
+// What would be over a run from here. With no cordond, its files must tell.
+std::vector<Description::Layer> administrators_layers() {
+  if (std::optional<Channel> channel = try_connect()) {
+    channel->send(OversightRequest{});
+    if (std::optional<Message> reply = channel->receive(kForever);
+        reply && std::holds_alternative<Description>(*reply))
+      return std::get<Description>(std::move(*reply)).layers;
+  }
+  return guardrails_in_files();
+}
 
 // Innermost first. Inside a sandbox, a question with no policy is about that sandbox.
 std::vector<Description::Layer> layers_to_ask(const PolicyChoice& choice, const std::string& name) {
@@ -22,23 +46,36 @@ std::vector<Description::Layer> layers_to_ask(const PolicyChoice& choice, const 
     throw Error("--name asks about a running sandbox's own rules", "Leave out -p and the rules.");
   std::vector<Description::Layer> layers;
   if (std::optional<Channel> channel =
-          name.empty() ? (is_confined() ? try_connect() : std::nullopt) : connect_to_daemon()) {
+          name.empty() ? (seems_confined() ? try_connect() : std::nullopt) : connect_to_daemon()) {
     layers = ask<Description>(*channel, DescribeRequest{name}).layers;
   }
-  become_invoking_user();
-  if (has_choice || layers.empty())
+  const bool is_of_sandbox = !layers.empty();
+  // Only root may look into a container.
+  if (!is_of_sandbox || layers[0].kind != CORDON_ATTACHMENT) become_invoking_user();
+  if (!is_of_sandbox) layers = administrators_layers();
+  if (has_choice || !is_of_sandbox)
     layers.insert(layers.begin(), {"", false, load_policy(choice, Context::of_this_process()).rules});
   return layers;
 }
 
-std::string resolve_target(Question question, std::string target) {
+Policy policy_of(Description::Layer& layer, const std::string& root) {
+  if (layer.kind == CORDON_SANDBOX) return {std::move(layer.rules)};
+  Viewpoint viewpoint{root, every_home(root)};
+  if (layer.kind == CORDON_GUARDRAIL) {
+    viewpoint.claimed_homes = Context::of_this_process().homes;
+    viewpoint.user = getuid();
+  }
+  return resolve_admin_policy({.rules = std::move(layer.rules)}, viewpoint);
+}
+
+std::string resolve_target(Question question, std::string target, const std::string& root) {
   if (question == Question::kConnect || (question == Question::kUnix && target.starts_with('@')))
     return target;
   const Context context = Context::of_this_process();
   if (question == Question::kExec && target.find('/') == std::string::npos)
     target = find_on_path(target, X_OK).value_or(target);
   if (target == "~" || target.starts_with("~/")) target = context.homes.front() + target.substr(1);
-  return resolve_links(target.starts_with('/') ? target : join_path(context.folder, target)).back();
+  return resolve_links(target.starts_with('/') ? target : join_path(context.folder, target), root).back();
 }
 
 std::string_view ownership_note(const Answer& answer) {
@@ -58,19 +95,29 @@ int why_command(const Arguments& arguments) {
                                                             {"connect", Question::kConnect},
                                                             {"unix", Question::kUnix}};
   std::vector<Description::Layer> layers = layers_to_ask(arguments.choice, arguments.name);
-  const std::string resolved = resolve_target(questions.at(question), arguments.target);
+  // An attachment to a container goes by that container's paths.
+  const std::string viewer = layers.at(0).viewer != 0 ? fmt::format("/proc/{}", layers[0].viewer) : "";
+  const std::string root = viewer.empty() ? "" : viewer + "/root";
+  const MountTable mounts =
+      viewer.empty() ? MountTable::of_this_process() : MountTable::parse(read_file(viewer + "/mountinfo"));
+  const std::string resolved = resolve_target(questions.at(question), arguments.target, root);
   std::string reasons;
   bool allowed = true;
   for (Description::Layer& layer : layers) {
-    const Policy policy{std::move(layer.rules)};
+    const Policy policy = policy_of(layer, root);
     const Answer answer =
-        Explainer(policy, MountTable::of_this_process()).ask(questions.at(question), resolved);
-    const bool only_audits = !answer.allowed && layer.audit && answer.reason < CORDON_FIRST_FIXED_REASON;
+        Explainer(policy, mounts, static_cast<cordon_kind>(layer.kind)).ask(questions.at(question), resolved);
+    const bool only_audits = !answer.allowed && layer.audit &&
+                             (layer.kind != CORDON_SANDBOX || answer.reason < CORDON_FIRST_FIXED_REASON);
+    if (answer.allowed && answer.note.empty() && layer.kind != CORDON_SANDBOX && layers.size() > 1) continue;
     allowed &= answer.allowed || only_audits;
     const std::string cause =
         answer.rule != nullptr ? answer.rule->label() : std::string(describe_reason(answer.reason));
-    reasons += fmt::format("  {}{}{}\n", layer.name.empty() ? "" : layer.name + ": ", printable(cause),
-                           only_audits ? " (only reported, because of --audit)" : "");
+    reasons += fmt::format(
+        "  {}{}{}\n", layer.name.empty() ? "" : layer.name + ": ", printable(cause),
+        only_audits
+            ? (layer.kind == CORDON_SANDBOX ? " (only reported, because of --audit)" : " (only reported)")
+            : "");
     if (!answer.note.empty()) reasons += fmt::format("  {}\n", answer.note);
     if (answer.ownership_decides && !only_audits)
       reasons += fmt::format("  ownership decides: {}\n", ownership_note(answer));

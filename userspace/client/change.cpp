@@ -67,6 +67,9 @@ std::vector<std::string> change(std::string name, const std::optional<std::vecto
   for (int tries = 0; tries < kMaxTries; tries++) {
     Description sandbox = describe_sandbox(name);
     name = sandbox.id;
+    if (sandbox.layers.at(0).kind == CORDON_ATTACHMENT)
+      throw Error(sandbox.layers[0].name + " is not a sandbox",
+                  "Change its file and run `cordon reload`, or attach it anew.");
     const Policy old{std::move(sandbox.layers.at(0).rules)};
     const Explainer explainer(old, MountTable::of_this_process());
     Context context = context_of(sandbox);

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/paths.h"
+#include "base/process.h"
 #include "base/spawn.h"
 #include "base/text.h"
 #include "host/requirements.h"
@@ -16,7 +17,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// An installed cordond is systemd's to start.
+bool start_service() {
+  const std::string unit =
+      join_path(parent_path(parent_path(own_program())), "lib/systemd/system/cordond.service");
+  if (access("/run/systemd/system", F_OK) != 0 || access(unit.c_str(), F_OK) != 0) return false;
+  if (capture({"/usr/bin/systemctl", "start", "cordond.service"}, {}).status == 0) return true;
+  require_fit_host();
+  throw Error("cordond.service does not start", "`journalctl -u cordond` says why.");
+}
+
 void spawn_daemon() {
+  if (start_service()) return;
   const Captured said = capture({join_path(parent_path(own_program()), "cordond"), "--background"}, {});
   if (said.status == 0) return;
   const std::vector<std::string> lines = split(said.text, '\n');
@@ -68,7 +80,11 @@ void start_daemon_if_root() {
 
 Message receive_reply(Channel& channel) {
   std::optional<Message> reply = channel.receive(kForever);
-  if (!reply) throw Error("cordond has stopped", "Start it again with `sudo cordon doctor`.");
+  if (!reply) {
+    // systemd takes a call even for a cordond that cannot start.
+    if (!seems_confined()) require_fit_host();
+    throw Error("cordond has stopped", "Start it again with `sudo cordon doctor`.");
+  }
   if (const auto* failure = std::get_if<Failure>(&*reply)) throw Error(failure->what, failure->mend);
   return std::move(*reply);
 }

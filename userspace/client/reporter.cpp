@@ -62,7 +62,8 @@ bool Reporter::may_print_now() {
 void Reporter::report(const Event& event, bool is_to_show) {
   write_to_file(event);
   // The run around this one prints its own refusals.
-  if (is_to_show && summary_.add(event) && event.layer == kOwnLayer && may_print_now())
+  if (is_to_show && summary_.add(event) && (event.layer == kOwnLayer || event.is_administrators()) &&
+      may_print_now())
     print(run_line(event, wants_colour(STDERR_FILENO)));
 }
 

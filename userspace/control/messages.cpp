@@ -39,6 +39,18 @@ void from_json(const Json& json, Rule& rule) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, homes, tmpdir, git_folder, policies)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AdminPolicy, name, audit, cgroup, rules)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardrailRecord, id, name, audit, rules)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttachmentRecord, id, policy, is_declared, viewer, viewer_start,
+                                   has_roots_mounts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Filter, since_us, until_us, sandboxes, users, operations, decisions,
+                                   targets, only_unconfined, last)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LogRequest, filter)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttachRequest, policy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DetachRequest, name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Notes, lines, problems)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AdminLayerInfo, layer, audit, policy, cgroup, is_waiting)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Status, layers, problems, metrics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Usage, memory_bytes, tasks, cpu_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StartRequest, name, command, folder, audit, rules, child, inherited,
                                    learns, setting)
@@ -51,17 +63,36 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, what, mend)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Started, id, name, slot, time_left_ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finished, happened, timed_out)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxInfo, id, name, uid, pid, started_us, audit, folder, command,
-                                   cgroup, events, refused, usage, learns)
+                                   cgroup, events, refused, usage, learns, is_attachment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxList, sandboxes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description::Layer, name, audit, rules)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description::Layer, name, audit, rules, kind, viewer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, layers, id, uid, revision, folder, setting)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxRecord, info, group, launcher, launcher_start, cgroup_id, rules,
-                                   inherited, revision, setting, started_ms, has_controllers, callers_pids)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GatewaySetup, uid, gid, mode, rules, revision)
+                                   inherited, revision, setting, started_ms, has_controllers, callers_pids,
+                                   guardrails, attachment)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GatewaySetup, uid, gid, mode, rules, revision, guardrails)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GatewayReady, ports)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, time_us, host, sandbox, sandbox_id, seq, decision, op, target,
-                                   destination, name, argv, layer, rule, reason, blames_destination, pid,
-                                   ppid, uid, exe, count, quiet, truncated)
+
+// So are events.
+template <typename AnyEvent>
+static auto fields_of(AnyEvent& event) {
+  return std::tie(event.time_us, event.host, event.sandbox, event.sandbox_id, event.seq, event.decision,
+                  event.op, event.target, event.destination, event.name, event.argv, event.layer, event.rule,
+                  event.reason, event.blames_destination, event.pid, event.ppid, event.uid, event.exe,
+                  event.count, event.quiet, event.truncated, event.parent_exe, event.policy, event.total,
+                  event.owner, event.is_attached, event.is_confined, event.is_proven);
+}
+
+void to_json(Json& json, const Event& event) {
+  std::apply([&json](const auto&... field) { (json.emplace_back(field), ...); }, fields_of(event));
+}
+
+void from_json(const Json& json, Event& event) {
+  size_t index = 0;
+  std::apply([&](auto&... field) { (json.at(index++).get_to(field), ...); }, fields_of(event));
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EventPage, events)
 
 namespace {
 

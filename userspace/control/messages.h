@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "events/event.h"
+#include "events/filter.h"
 #include "policy/model.h"
+#include "policy/oversight.h"
 
 namespace cordon {
 
@@ -64,7 +66,44 @@ struct ChangeRequest {
   std::vector<std::string> policies;  // as in Setting, if it replaces
 };
 
+// Answered by a Description of the administrator's layers that a run by the caller would be under.
+struct OversightRequest {};
+// Answered by an EventPage for each part of the result, then Notes.
+struct LogRequest {
+  Filter filter;
+};
+struct StatusRequest {};
+
+// Only root may make these, and Notes answer them.
+struct AttachRequest {
+  AdminPolicy policy;
+};
+struct DetachRequest {
+  std::string name;
+};
+struct ReloadRequest {};
+
 // Replies.
+
+struct Notes {
+  std::vector<std::string> lines;
+  std::vector<std::string> problems;
+};
+struct EventPage {
+  std::vector<Event> events;
+};
+struct AdminLayerInfo {
+  std::string layer;  // as in events
+  bool audit = false;
+  std::string policy;  // its hash
+  std::string cgroup;
+  bool is_waiting = false;  // for that cgroup
+};
+struct Status {
+  std::vector<AdminLayerInfo> layers;
+  std::vector<std::string> problems;
+  std::string metrics;
+};
 
 struct Failure {
   std::string what;
@@ -102,16 +141,20 @@ struct SandboxInfo {
   uint64_t refused = 0;
   Usage usage;
   bool learns = false;
+  bool is_attachment = false;
 };
 struct SandboxList {
   std::vector<SandboxInfo> sandboxes;
 };
-// The sandbox asked about, then each one around it.
+// The sandbox asked about, then each layer around it.
 struct Description {
   struct Layer {
     std::string name;
     bool audit = false;
-    std::vector<Rule> rules;
+    std::vector<Rule>
+        rules;  // an administrator's are as written: resolved, they would show what root can see
+    uint32_t kind = CORDON_SANDBOX;
+    int32_t viewer = 0;  // whose paths an attachment goes by, unless the host's
   };
   std::vector<Layer> layers;
   // Of the first.
@@ -122,7 +165,24 @@ struct Description {
   Setting setting;
 };
 
-// What cordond keeps on disk of a running sandbox, in the same encoding.
+// One guardrail, resolved for one sandbox.
+struct GuardrailRecord {
+  uint64_t id = 0;
+  std::string name;
+  bool audit = false;
+  std::vector<Rule> rules;
+};
+
+struct AttachmentRecord {
+  uint64_t id = 0;
+  AdminPolicy policy;
+  bool is_declared = false;  // in a file
+  int32_t viewer = 0;        // the process whose paths it goes by; 0 for the host's
+  uint64_t viewer_start = 0;
+  bool has_roots_mounts = true;
+};
+
+// What cordond keeps on disk of a running sandbox or an attachment, in the same encoding.
 struct SandboxRecord {
   SandboxInfo info;
   uint32_t group = 0;
@@ -136,6 +196,8 @@ struct SandboxRecord {
   int64_t started_ms = 0;        // on the steady clock
   bool has_controllers = false;  // then its command is in a cgroup beneath its own
   uint64_t callers_pids = 0;     // the lowest pids.max that it left behind for that, if any
+  std::vector<GuardrailRecord> guardrails;
+  AttachmentRecord attachment;
 };
 
 inline constexpr const char* kGatewayName = "cordon-gateway";
@@ -152,16 +214,18 @@ struct GatewaySetup {
   uint32_t mode = CORDON_ENFORCING;
   std::vector<Rule> rules;
   uint32_t revision = 0;
+  std::vector<GuardrailRecord> guardrails;  // those with a network.deny
 };
 struct GatewayReady {
   std::array<std::array<uint16_t, 2>, 2> ports{};  // as in cordon_layer
 };
 
 // The position in this list is the message's number on the wire: add at the end.
-using Message =
-    std::variant<Failure, Done, StartRequest, ResumeRequest, FinishRequest, TailRequest, ListRequest,
-                 KillRequest, DescribeRequest, Started, Finished, SandboxList, Description, Event,
-                 SandboxRecord, GatewaySetup, GatewayReady, ChangeRequest, Outdated>;
+using Message = std::variant<Failure, Done, StartRequest, ResumeRequest, FinishRequest, TailRequest,
+                             ListRequest, KillRequest, DescribeRequest, Started, Finished, SandboxList,
+                             Description, Event, SandboxRecord, GatewaySetup, GatewayReady, ChangeRequest,
+                             Outdated, OversightRequest, LogRequest, StatusRequest, AttachRequest,
+                             DetachRequest, ReloadRequest, Notes, EventPage, Status>;
 
 std::string encode(const Message& message);
 // Throws for anything malformed.

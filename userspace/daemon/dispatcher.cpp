@@ -3,35 +3,94 @@
 #include <thread>
 
 #include "daemon/event_decoder.h"
+#include "events/secrets.h"
 
 namespace cordon {
 
 using namespace std::chrono_literals;
 
-Dispatcher::Dispatcher(const Programs& programs, const Layers& layers, const Registry& registry)
-    : layers_(layers), registry_(registry), ring_(programs) {}
+namespace {
+
+// A nested sandbox draws on the outermost one's allowance, or it could start afresh without end.
+void weigh(const Sandbox& sandbox, Event& event) {
+  constexpr uint64_t kOrdinaryBytes = 4 << 20;
+  const Sandbox* outermost = &sandbox;
+  while (outermost->enclosing) outermost = outermost->enclosing.get();
+  const bool is_over = (outermost->event_bytes += event.bytes()) > kOrdinaryBytes;
+  event.is_flood = is_over && !(event.is_notice() && outermost == &sandbox);
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(const Programs& programs, const Layers& layers, const Registry& registry,
+                       Recorder& recorder)
+    : layers_(layers), registry_(registry), recorder_(recorder), ring_(programs) {}
 
 void Dispatcher::publish(Sandbox& sandbox, cordon_layer& layer, Event event) {
   const SandboxInfo& info = sandbox.record.info;
   event.host = host_;
   event.sandbox = info.name;
   event.sandbox_id = info.id;
-  event.seq = ++layer.sequence;
+  event.seq = ++shared(layer.sequence);
+  event.is_attached = info.is_attachment;
+  event.owner = !info.is_attachment ? info.uid : (event.pid != 0 ? event.uid : kNoOwner);
+  weigh(sandbox, event);
   const bool is_refusal =
       event.op == kLostOp ? !info.audit : event.decision == CORDON_DECISION_DENY && event.op != kLimitOp;
   if (is_refusal && !event.quiet) shared(layer.refused) += event.count;
-  sandbox.events.push(event);
+  if (!info.is_attachment) sandbox.events.push(event);
+  broadcast(event);
+}
+
+void Dispatcher::broadcast(const Event& event) {
+  recorder_.record(event);
   const std::lock_guard lock(watchers_mutex_);
   for (const auto& held : watchers_) {
     const auto watcher = held.lock();
-    if (watcher && watcher->caller.may_see(info) &&
-        (watcher->name.empty() || watcher->name == info.name || watcher->name == info.id)) {
+    if (watcher && event.op != kHeartbeatOp &&
+        (event.owner == kEveryone || watcher->caller.viewer().value_or(event.owner) == event.owner) &&
+        (watcher->name.empty() || watcher->name == event.sandbox || watcher->name == event.sandbox_id)) {
       watcher->events.push(event);
     }
   }
 }
 
-void Dispatcher::deliver(Sandbox& sandbox) {
+void Dispatcher::announce(Event notice) {
+  notice.host = host_;
+  broadcast(notice);
+}
+
+void Dispatcher::announce(const Sandbox& sandbox, std::string_view op, std::string text) {
+  const SandboxInfo& info = sandbox.record.info;
+  cordon_layer& layer = layers_[sandbox.slot.value()];
+  Event event = notice(op, std::move(text));
+  event.sandbox = info.name;
+  event.sandbox_id = info.id;
+  event.seq = shared(layer.sequence);
+  event.policy = sandbox.revision()->hash;
+  event.owner = event.uid = info.uid;
+  event.pid = info.pid;
+  event.is_attached = info.is_attachment;
+  if (op == kEndOp) event.total = shared(layer.happened);
+  if (op == kStartOp) {
+    event.target = info.is_attachment ? info.cgroup : info.folder;
+    event.argv = info.command;
+    event.truncated = shorten_arguments(event.argv, CORDON_TEXT_BYTES);
+    event.argv = mask_secrets(std::move(event.argv));
+  }
+  weigh(sandbox, event);
+  announce(std::move(event));
+}
+
+void Dispatcher::stop() {
+  {
+    const std::lock_guard lock(ring_mutex_);
+    is_stopped_ = true;
+  }
+  for (const SandboxPtr& sandbox : registry_.all()) deliver(*sandbox);
+}
+
+void Dispatcher::deliver(Sandbox& sandbox, Losses losses) {
   const std::lock_guard lock(sandbox.delivery);
   const std::vector<KernelEvent> batch = sandbox.inbox.take();
   // After that its slot may be another's.
@@ -40,11 +99,14 @@ void Dispatcher::deliver(Sandbox& sandbox) {
   for (const KernelEvent& raw : batch) {
     const Sandbox* judge = &sandbox;
     while (judge->enclosing && judge->record.cgroup_id != raw.head.layer) judge = judge->enclosing.get();
-    publish(sandbox, layer, decode_event(raw, sandbox, *judge));
+    const SandboxPtr attachment = is_overseer(raw.head.layer) ? registry_.by_cgroup(raw.head.layer) : nullptr;
+    publish(sandbox, layer, decode_event(raw, sandbox, attachment ? *attachment : *judge));
+    shared(layer.unread[raw.head.uid % CORDON_USER_SHARES]) -= raw.bytes;
     shared(layer.bytes_read) += raw.bytes;
   }
   // A sandbox loses events only while others of its own are waiting, or else hears of it when it ends.
-  if (const uint64_t lost = shared(layer.lost).load(); lost != layer.lost_reported) {
+  if (const uint64_t lost = shared(layer.lost).load();
+      lost != layer.lost_reported && losses == Losses::kTell) {
     publish(sandbox, layer, lost_event({}, lost - std::exchange(layer.lost_reported, lost)));
   }
 }
@@ -60,6 +122,7 @@ void Dispatcher::report(Sandbox& sandbox, Event event) {
 
 bool Dispatcher::pump() {
   const std::lock_guard lock(ring_mutex_);
+  if (is_stopped_) return false;
   std::vector<KernelEvent> batch = ring_.take();
   for (KernelEvent& raw : batch) {
     if (const SandboxPtr sandbox = registry_.by_cgroup(raw.head.sandbox)) sandbox->inbox.push(std::move(raw));
@@ -77,6 +140,7 @@ void Dispatcher::catch_up() {
     deliver(*sandbox);
     cordon_layer& layer = layers_[*sandbox->slot];
     shared(layer.bytes_read) = shared(layer.bytes_sent).load();
+    for (__u64& unread : layer.unread) shared(unread) = 0;
   }
 }
 

@@ -4,13 +4,15 @@
 #include <mutex>
 #include <vector>
 
+#include "audit/recorder.h"
 #include "daemon/registry.h"
 #include "kernel/event_ring.h"
 #include "kernel/layers.h"
 
 namespace cordon {
 
-// Carries events from the ring to their sandbox's run and to whoever tails them. Thread-safe.
+// Carries events from the ring to their sandbox's run, to the recorder, and to whoever tails them.
+// Thread-safe.
 class Dispatcher {
  public:
   struct Watcher {
@@ -19,16 +21,22 @@ class Dispatcher {
     EventQueue events;
   };
 
-  Dispatcher(const Programs& programs, const Layers& layers, const Registry& registry);
+  Dispatcher(const Programs& programs, const Layers& layers, const Registry& registry, Recorder& recorder);
 
   // Delivers what an earlier cordond left unread.
   void catch_up();
   [[noreturn]] void run();
   // Decodes and passes on what is in a sandbox's inbox. Its own thread does this, so that a policy whose
   // events are costly to decode delays no other sandbox.
-  void deliver(Sandbox& sandbox);
+  enum class Losses { kTell, kGather };
+  void deliver(Sandbox& sandbox, Losses losses = Losses::kTell);
   // Passes on an event that no hook has seen.
   void report(Sandbox& sandbox, Event event);
+  // A run's own stream has no notices: its launcher knows.
+  void announce(Event notice);
+  void announce(const Sandbox& sandbox, std::string_view op, std::string text);
+  // Delivers what has been taken from the ring, and leaves the rest there for the next cordond.
+  void stop();
   // Delivers the last events of a sandbox that has no process left.
   void drain(Sandbox& sandbox);
 
@@ -39,12 +47,15 @@ class Dispatcher {
   bool pump();
 
   void publish(Sandbox& sandbox, cordon_layer& layer, Event event);
+  void broadcast(const Event& event);
 
   const Layers& layers_;
   const Registry& registry_;
+  Recorder& recorder_;
   const std::string host_ = host_name();
   std::mutex ring_mutex_;
   EventRing ring_;
+  bool is_stopped_ = false;
   std::mutex watchers_mutex_;
   std::vector<std::weak_ptr<Watcher>> watchers_;
 };

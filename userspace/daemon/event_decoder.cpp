@@ -10,6 +10,7 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "events/secrets.h"
 #include "policy/glob.h"
 
 namespace cordon {
@@ -103,15 +104,6 @@ std::string target_of(const KernelEvent& raw, const Sandbox& sandbox) {
   }
 }
 
-std::vector<std::string> arguments_of(std::string_view text) {
-  std::vector<std::string> arguments;
-  for (size_t end = text.find('\0'); end != std::string_view::npos; end = text.find('\0')) {
-    arguments.emplace_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  return arguments;
-}
-
 // Ordinary programs meet these refusals and carry on, so showing them would be a false alarm.
 bool is_routine(const cordon_event& head, const Event& event, const Sandbox& sandbox) {
   const bool signals_own_job =
@@ -141,23 +133,69 @@ bool is_hushed(const std::string& target, const Revision& layer) {
   });
 }
 
+struct Judge {
+  std::string layer;
+  RevisionPtr rules;
+  bool knows_numbers = false;  // the event's rule number is of these rules
+};
+
+Judge judge_of(const cordon_event& head, const Sandbox& sandbox, const Sandbox& layer) {
+  const SandboxInfo& info = layer.record.info;
+  if (info.is_attachment) return {std::string(kAttachmentPrefix) + info.name, layer.revision(), true};
+  if (is_overseer(head.layer)) {
+    for (const auto& held : layer.recent) {
+      const RevisionPtr revision = held.load();
+      if (!revision) continue;
+      const auto found = std::ranges::find(revision->guardrails, head.layer, &Guardrail::id);
+      if (found != revision->guardrails.end()) return {found->layer(), found->rules, true};
+    }
+    static const auto no_rules =
+        std::make_shared<const Revision>(0, std::vector<Rule>(), std::vector<std::string>());
+    return {std::string(kGuardrailPrefix) + "(removed)", no_rules};
+  }
+  const uint32_t tag = head.verdict >> CORDON_REVISION_SHIFT & CORDON_REVISION_MASK;
+  const RevisionPtr revision = layer.recent.at(tag & 1).load();
+  const bool is_remembered = revision && (revision->number & CORDON_REVISION_MASK) == tag;
+  return {&layer == &sandbox ? std::string(kOwnLayer) : info.name,
+          is_remembered ? revision : layer.revision(), is_remembered};
+}
+
+// The tables keep no number for these. Past a few dozen tries, the event goes without its rule.
+const Rule* recording_rule(const Event& event, const Revision& layer) {
+  constexpr size_t kMaxTries = 32;
+  size_t tries = 0;
+  for (const Rule* rule : layer.recording_rules) {
+    if (rule->kind == RuleKind::kRecord) {
+      if (rule->pattern == event.op) return rule;
+      continue;
+    }
+    if (!event.op.starts_with("file.") || (rule->kind == RuleKind::kRecordWrite && event.is(CORDON_OP_READ)))
+      continue;
+    const bool is_plain = rule->pattern.find_first_of("*?[\\") == std::string::npos;
+    if (!is_plain && ++tries > kMaxTries) continue;
+    for (const std::string* path : {&event.target, &event.destination}) {
+      if (!path->empty() &&
+          (is_plain ? path_beneath(*path, rule->pattern).has_value() : covers(rule->pattern, *path)))
+        return rule;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Event decode_event(const KernelEvent& raw, const Sandbox& sandbox, const Sandbox& layer) {
   const cordon_event& head = raw.head;
   const std::string name = head.op == CORDON_OP_CONNECT ? host_name_of(raw) : "";
-  const uint32_t tag = head.verdict >> CORDON_REVISION_SHIFT & CORDON_REVISION_MASK;
-  RevisionPtr revision = layer.recent.at(tag & 1).load();
-  const bool is_remembered = revision && (revision->number & CORDON_REVISION_MASK) == tag;
-  if (!is_remembered) revision = layer.revision();
+  auto [layer_name, revision, knows_numbers] = judge_of(head, sandbox, layer);
   const Ruling ruling = ruling_of(head, name, *revision);
   Event event{.time_us = wall_time_us(head.boot_time_ns),
               .decision = static_cast<cordon_decision>(head.decision),
               .op = std::string(kOpNames.at(head.op)),
               .target = target_of(raw, sandbox),
               .name = name,
-              .argv = arguments_of(raw.texts[CORDON_TEXT_ARGV]),
-              .layer = &layer == &sandbox ? std::string(kOwnLayer) : layer.record.info.name,
+              .argv = mask_secrets(unpack_arguments(raw.texts[CORDON_TEXT_ARGV])),
+              .layer = std::move(layer_name),
               .reason = ruling.reason,
               .blames_destination = (head.verdict & CORDON_BLAMES_DESTINATION) != 0,
               .pid = head.pid,
@@ -170,7 +208,11 @@ Event decode_event(const KernelEvent& raw, const Sandbox& sandbox, const Sandbox
   }
   if (!raw.texts[CORDON_TEXT_EXE].empty())
     event.exe = path_of(raw, CORDON_TEXT_EXE, head.exe_device, sandbox);
-  const Rule* rule = is_remembered ? revision->policy.blamed(ruling.rule, event.blamed()) : nullptr;
+  if (head.op == CORDON_OP_EXEC && !raw.texts[CORDON_TEXT_DESTINATION].empty())
+    event.parent_exe = path_of(raw, CORDON_TEXT_DESTINATION, head.number, sandbox);
+  event.is_confined = sandbox.record.info.is_attachment && head.is_confined != 0;
+  const Rule* rule = knows_numbers ? revision->policy.blamed(ruling.rule, event.blamed()) : nullptr;
+  if (event.reason == CORDON_RECORDED) rule = recording_rule(event, *revision);
   event.rule = rule != nullptr ? rule->label() : describe_reason(event.reason);
   event.quiet = event.decision != CORDON_DECISION_ALLOW &&
                 (is_routine(head, event, sandbox) || passes_over_key(event, *revision) ||

@@ -5,7 +5,8 @@
 
 namespace cordon {
 
-// Puts a kernel event in the user's terms. `layer` is the sandbox whose policy decided.
+// Puts a kernel event in the user's terms. `layer` is the sandbox or attachment whose policy decided, or
+// whose guardrail did.
 Event decode_event(const KernelEvent& raw, const Sandbox& sandbox, const Sandbox& layer);
 
 }  // namespace cordon

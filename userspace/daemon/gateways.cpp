@@ -24,7 +24,8 @@ Policy policy_for(const Revision& revision) {
   Policy policy;
   for (const Rule& rule : revision.policy.rules) {
     const bool is_kept = (is_network_rule(rule.kind) && rule.kind != RuleKind::kNetListen) ||
-                         is_proxy_rule(rule.kind) || rule.kind == RuleKind::kGatewayRead;
+                         is_proxy_rule(rule.kind) || rule.kind == RuleKind::kGatewayRead ||
+                         rule.kind == RuleKind::kGuardedNames;
     Rule& copy = policy.rules.emplace_back(is_kept ? rule : Rule{RuleKind::kEnvKeep});
     if (copy.kind == RuleKind::kGatewayRead) copy.kind = RuleKind::kRead;
   }
@@ -32,8 +33,14 @@ Policy policy_for(const Revision& revision) {
 }
 
 GatewaySetup setup_for(const Sandbox& sandbox, const Revision& revision) {
-  return {sandbox.record.info.uid, sandbox.record.group, sandbox.mode(), policy_for(revision).rules,
-          revision.number};
+  GatewaySetup setup{sandbox.record.info.uid, sandbox.record.group, sandbox.mode(),
+                     policy_for(revision).rules, revision.number};
+  for (const Guardrail& guardrail : revision.guardrails) {
+    if (guardrail.rules->policy.last(RuleKind::kNetDeny) != nullptr)
+      setup.guardrails.push_back(
+          {guardrail.id, guardrail.name, guardrail.audit, policy_for(*guardrail.rules).rules});
+  }
+  return setup;
 }
 
 // This very build, even if its file has been replaced since.

@@ -67,11 +67,24 @@ SandboxPtr Keeper::start(const Caller& caller, StartRequest request) {
   if (request.setting.bytes() > kMaxSources * PATH_MAX) throw Error("the request names too many policies");
   auto sandbox = std::make_shared<Sandbox>();
   sandbox->payer = caller.payer;
-  const auto revision = std::make_shared<const Revision>(1, std::move(request.rules),
-                                                         std::exchange(request.setting.policies, {}));
+  std::vector<Guardrail> guardrails;
+  const auto set = guardrails_.load();
+  if (!set->fault.empty()) {
+    throw Error("a guardrail cannot be enforced, so no sandbox starts: " + set->fault,
+                "Ask the administrator to mend or remove it, and to run `cordon reload`.");
+  }
+  if (!caller.sandbox) {
+    // `doctor` has no home, and runs no command.
+    if (!request.setting.homes.empty()) set->require_launch_rules(request.rules);
+    guardrails = set->resolve(caller.pid, caller.uid, request.setting.homes);
+    sandbox->guardrail_set = set;
+  }
+  std::vector<Rule> rules = with_gateway_for(guardrails, std::move(request.rules), request.audit);
+  const auto revision = std::make_shared<const Revision>(
+      1, std::move(rules), std::exchange(request.setting.policies, {}), std::move(guardrails));
   sandbox->in_force = revision;
   sandbox->recent[1] = revision;
-  sandbox->count_charge = sandbox_quota_.take(caller.payer, revision->slots());
+  sandbox->count_charge = sandbox_quota_.take(caller.payer, revision->layers());
   const Process& launcher = sandbox->launcher.emplace(Process::open(caller.pid));
   const Process child = launcher.process_at(request.child);
   require_own_child(caller, child);
@@ -106,13 +119,23 @@ SandboxPtr Keeper::start(const Caller& caller, StartRequest request) {
   require_own_child(caller, child);
   hold.confirm();
   std::string parent = join_path(cgroup_root_, child.cgroup());
-  if (sandbox->record.has_controllers) parent = choose_limited_parent(*sandbox, parent, cgroup_root_);
+  if (sandbox->record.has_controllers) {
+    const std::vector<SandboxPtr> attachments = registry_.attachments_over(parent);
+    parent = choose_limited_parent(*sandbox, parent, cgroup_root_);
+    if (!attachments.empty() && !path_beneath(parent, attachments.front()->record.info.cgroup)) {
+      throw Error(fmt::format("[limits] would take the command out from under the attachment {}",
+                              attachments.front()->record.info.name),
+                  "Leave memory, pids and cpus out of the policy, and set them on that cgroup.");
+    }
+  }
   sandbox->record.info.cgroup = join_path(parent, "cordon-" + id);
   sandbox->record.started_ms = std::chrono::duration_cast<std::chrono::milliseconds>(
                                    std::chrono::steady_clock::now().time_since_epoch())
                                    .count();
   try {
-    confine(sandbox, child, compiled.table);
+    confine(sandbox, child, compiled);
+    // A reload may have passed before it was listed.
+    follow_guardrails(*sandbox);
     keep_gateway_running(*sandbox);
     watch_over(sandbox);
   } catch (const std::exception&) {
@@ -123,7 +146,7 @@ SandboxPtr Keeper::start(const Caller& caller, StartRequest request) {
 }
 
 // The record comes first, so that a restart can finish or undo whatever a crash interrupts.
-void Keeper::confine(const SandboxPtr& sandbox, const Process& child, const Table& table) {
+void Keeper::confine(const SandboxPtr& sandbox, const Process& child, const Compiled& compiled) {
   const RevisionPtr revision = sandbox->revision();
   const std::lock_guard lock(sandbox->change);
   const SandboxInfo& info = sandbox->record.info;
@@ -138,11 +161,14 @@ void Keeper::confine(const SandboxPtr& sandbox, const Process& child, const Tabl
                                .audit = sandbox->mode(),
                                .job = child.group(),
                                .last_revision = revision->number},
-                              table);
+                              compiled.table);
+  layers_.set_guardrails(*sandbox->slot, compiled.guardrails);
   sandbox->record.cgroup_id = cgroup.id();
   registry_.add(sandbox, cgroup.id());
   save_record(sandbox->record, *revision);
   sandbox->is_ready = true;
+  dispatcher_.announce(*sandbox, kStartOp,
+                       describe_policy(*revision) + (info.audit ? "; it only audits" : ""));
   if (sandbox->record.has_controllers) {
     Cgroup::create(join_path(info.cgroup, kCommandCgroup)).add(child.pid());
   } else {
@@ -166,13 +192,14 @@ uint64_t Keeper::end(const SandboxPtr& sandbox) {
     gateways_.end(*sandbox);
     dispatcher_.drain(*sandbox);
     happened = shared(layers_[*sandbox->slot].happened);
+    dispatcher_.announce(*sandbox, kEndOp, fmt::format("{} events in all", happened));
   }
   end_scope(sandbox->record);
   registry_.remove(sandbox);
   if (sandbox->is_ready) layers_.remove(*sandbox->slot);
   sandbox->final_count = happened;
   sandbox->ended.ring();
-  delete_record(sandbox->record.info.id);
+  delete_record(sandbox->record.info);
   return happened;
 }
 

@@ -2,6 +2,7 @@
 
 #include "daemon/dispatcher.h"
 #include "daemon/gateways.h"
+#include "daemon/guardrails.h"
 #include "daemon/turns.h"
 #include "kernel/marks.h"
 
@@ -17,6 +18,10 @@ class Keeper {
   SandboxPtr start(const Caller& caller, StartRequest request);
   // Switches to another policy in one step, or throws and leaves the old. False if the request is outdated.
   bool change(Sandbox& sandbox, ChangeRequest request);
+  // Puts every sandbox under these from now on. One that fails keeps its old ones, and is tried again.
+  void set_guardrails(const std::shared_ptr<const GuardrailSet>& guardrails);
+  [[nodiscard]] std::shared_ptr<const GuardrailSet> guardrails() const { return guardrails_.load(); }
+  [[nodiscard]] bool lacks_guardrails(const Sandbox& sandbox) const;
   // Takes over the sandboxes of an earlier cordond, with their unread events.
   void adopt_all();
   // Returns when no process, cgroup or table of it is left. Gives the count of all its events.
@@ -29,12 +34,18 @@ class Keeper {
     Table table;
     Marks::Placement placement;
     Quota::Charge charge;
+    std::vector<Overseer> guardrails;
   };
 
   [[nodiscard]] SandboxPtr innermost_around(const std::string& cgroup) const;
   Compiled compile_for(const Sandbox& sandbox, const Revision& revision);
   void require_own_child(const Caller& caller, const Process& child) const;
-  void confine(const SandboxPtr& sandbox, const Process& child, const Table& table);
+  void confine(const SandboxPtr& sandbox, const Process& child, const Compiled& compiled);
+  void install(const Sandbox& sandbox, const Compiled& compiled);
+  void revise(Sandbox& sandbox, std::vector<Rule> rules, std::vector<std::string> names,
+              std::vector<Guardrail> guardrails);
+  void follow_guardrails(Sandbox& sandbox);
+  void try_guardrails(Sandbox& sandbox);
   SandboxPtr adopt(SandboxRecord record);
   void watch_over(const SandboxPtr& sandbox);
   void attend(Sandbox& sandbox);
@@ -52,7 +63,8 @@ class Keeper {
   Dispatcher& dispatcher_;
   const std::string cgroup_root_;
   Gateways gateways_;
-  Quota sandbox_quota_{1000, "you already run 1,000 sandboxes and gateways"};
+  std::atomic<std::shared_ptr<const GuardrailSet>> guardrails_;
+  Quota sandbox_quota_{1000, "you already run 1,000 sandboxes, counting their gateways and guardrails"};
   Quota memory_quota_{128 << 20, "the policies of your sandboxes already take 128 MiB"};
   // Bounds the memory that compiling takes.
   Turns compilers_{6, 2};

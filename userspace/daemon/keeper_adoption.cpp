@@ -10,8 +10,12 @@ namespace cordon {
 
 SandboxPtr Keeper::adopt(SandboxRecord record) {
   auto sandbox = std::make_shared<Sandbox>();
-  const auto revision = std::make_shared<const Revision>(record.revision, std::exchange(record.rules, {}),
-                                                         std::exchange(record.setting.policies, {}));
+  std::vector<Guardrail> guardrails;
+  std::ranges::transform(std::exchange(record.guardrails, {}), std::back_inserter(guardrails),
+                         Guardrail::from);
+  const auto revision =
+      std::make_shared<const Revision>(record.revision, std::exchange(record.rules, {}),
+                                       std::exchange(record.setting.policies, {}), std::move(guardrails));
   sandbox->in_force = revision;
   sandbox->recent.at(revision->number & 1) = revision;
   sandbox->record = std::move(record);
@@ -39,7 +43,7 @@ SandboxPtr Keeper::adopt(SandboxRecord record) {
     return sandbox;  // Its launcher has gone, so it ends.
   }
   sandbox->payer = payer_for(info.uid, sandbox->enclosing != nullptr);
-  sandbox->count_charge = sandbox_quota_.take(sandbox->payer, revision->slots());
+  sandbox->count_charge = sandbox_quota_.take(sandbox->payer, revision->layers());
   try {
     // Its unread events need this now. Compiling can wait for its own thread.
     sandbox->mounts =

@@ -36,9 +36,21 @@ Keeper::Compiled Keeper::compile_for(const Sandbox& sandbox, const Revision& rev
   Marks::Placement placement = marks_.place_filesystems(sandbox.mountinfo.get());
   Table table = compile(revision.policy, placement.mounts,
                         {placement.serials, sandbox.record.inherited, revision.number});
-  Quota::Charge charge =
-      memory_quota_.take(sandbox.payer, memory_of(sandbox, revision, placement.mounts, table));
-  return {std::move(table), std::move(placement), std::move(charge)};
+  size_t bytes = memory_of(sandbox, revision, placement.mounts, table);
+  std::vector<Overseer> guardrails;
+  for (const Guardrail& guardrail : revision.guardrails) {
+    guardrails.push_back(compile_overseer(CORDON_GUARDRAIL, guardrail.id, guardrail.audit,
+                                          guardrail.rules->policy, placement.mounts,
+                                          {placement.serials, sandbox.record.inherited}));
+    bytes += guardrails.back().table.words().size_bytes();
+  }
+  return {std::move(table), std::move(placement), memory_quota_.take(sandbox.payer, bytes),
+          std::move(guardrails)};
+}
+
+void Keeper::install(const Sandbox& sandbox, const Compiled& compiled) {
+  layers_.set_guardrails(*sandbox.slot, compiled.guardrails);
+  layers_.replace(*sandbox.slot, compiled.table);
 }
 
 void Keeper::follow_mounts(Sandbox& sandbox, bool is_known_to_differ) {
@@ -50,7 +62,7 @@ void Keeper::follow_mounts(Sandbox& sandbox, bool is_known_to_differ) {
     if (known == sandbox.mounts_fingerprint && !is_known_to_differ) return;
     Compiled compiled = compile_for(sandbox, *sandbox.revision());
     compiled.charge_to(sandbox);
-    layers_.replace(*sandbox.slot, compiled.table);
+    install(sandbox, compiled);
     // The cordond before this one may have died in the middle of a change.
     if (known == 0) set_limits(sandbox, sandbox.revision()->policy);
   } catch (const std::exception& error) {
@@ -66,15 +78,64 @@ bool Keeper::change(Sandbox& sandbox, ChangeRequest request) {
   if (sandbox.final_count || !sandbox.is_ready || !sandbox.launcher) throw Error("the sandbox has ended");
   const RevisionPtr old = sandbox.revision();
   if (request.revision != old->number) return false;
+  revise(sandbox, changed_rules(old->policy, std::move(request.rules), request.replaces),
+         request.replaces ? std::move(request.policies) : old->names, old->guardrails);
+  dispatcher_.announce(sandbox, kChangeOp,
+                       fmt::format("{}: {}", request.replaces ? "replaced" : "rules added",
+                                   describe_policy(*sandbox.revision())));
+  return true;
+}
+
+bool Keeper::lacks_guardrails(const Sandbox& sandbox) const {
+  // Until the files have been read, an adopted sandbox keeps what it has.
+  const auto set = guardrails_.load();
+  return set && !sandbox.enclosing && !sandbox.record.info.is_attachment &&
+         sandbox.guardrail_set.load() != set;
+}
+
+void Keeper::follow_guardrails(Sandbox& sandbox) {
+  if (!lacks_guardrails(sandbox)) return;
+  const std::lock_guard lock(sandbox.change);
+  const auto set = guardrails_.load();
+  const std::shared_ptr<void> tried(nullptr, [&](void* /*nothing*/) { sandbox.tried_guardrails = set; });
+  if (sandbox.final_count || !sandbox.is_ready || !sandbox.launcher) return;
+  const RevisionPtr old = sandbox.revision();
+  const SandboxRecord& record = sandbox.record;
+  std::vector<Guardrail> guardrails =
+      set->resolve(record.launcher, record.info.uid, record.setting.homes, old->guardrails);
+  if (!std::ranges::equal(guardrails, old->guardrails, {}, &Guardrail::id, &Guardrail::id)) {
+    revise(sandbox, old->policy.rules, old->names, std::move(guardrails));
+    dispatcher_.announce(sandbox, kChangeOp, "guardrails changed: " + describe_policy(*sandbox.revision()));
+  }
+  sandbox.guardrail_set = set;
+}
+
+// Each sandbox's own thread does the work, so that none can hold up another's.
+void Keeper::set_guardrails(const std::shared_ptr<const GuardrailSet>& guardrails) {
+  using namespace std::chrono_literals;
+  guardrails_ = guardrails;
+  const std::vector<SandboxPtr> sandboxes = registry_.all();
+  for (const SandboxPtr& sandbox : sandboxes) sandbox->revised.ring();
+  const auto deadline = std::chrono::steady_clock::now() + 30s;
+  for (const SandboxPtr& sandbox : sandboxes) {
+    while (lacks_guardrails(*sandbox) && sandbox->tried_guardrails.load() != guardrails &&
+           std::chrono::steady_clock::now() < deadline && !wait_for(sandbox->ended.fd(), POLLIN, 5ms)) {
+    }
+  }
+}
+
+void Keeper::revise(Sandbox& sandbox, std::vector<Rule> rules, std::vector<std::string> names,
+                    std::vector<Guardrail> guardrails) {
+  const RevisionPtr old = sandbox.revision();
+  rules = with_gateway_for(guardrails, std::move(rules), sandbox.record.info.audit);
   // A gateway may have admitted addresses under the number of a change that failed.
   __u64& last_number = layers_[*sandbox.slot].last_revision;
   last_number += (last_number - old->number) % 2 + 1;
-  const auto next = std::make_shared<const Revision>(
-      last_number, changed_rules(old->policy, std::move(request.rules), request.replaces),
-      request.replaces ? std::move(request.policies) : old->names);
+  const auto next = std::make_shared<const Revision>(last_number, std::move(rules), std::move(names),
+                                                     std::move(guardrails));
   Compiled compiled = compile_for(sandbox, *next);
-  Quota::Charge slots = next->slots() != old->slots() ? sandbox_quota_.take(sandbox.payer, next->slots())
-                                                      : sandbox.count_charge;
+  Quota::Charge slots = next->layers() != old->layers() ? sandbox_quota_.take(sandbox.payer, next->layers())
+                                                        : sandbox.count_charge;
   provide_controllers(sandbox, next->policy);
 
   const std::shared_ptr<void> tell(nullptr, [&sandbox](void* /*nothing*/) {
@@ -83,11 +144,16 @@ bool Keeper::change(Sandbox& sandbox, ChangeRequest request) {
   });
   const RevisionPtr earlier = sandbox.recent.at(next->number & 1).exchange(next);
   try {
-    gateways_.prepare(sandbox, *next);
+    try {
+      gateways_.prepare(sandbox, *next);
+    } catch (const Error&) {
+      // A sandbox must not be able to fend guardrails off. Its names fail closed until a gateway starts.
+      if (std::ranges::equal(next->guardrails, old->guardrails, {}, &Guardrail::id, &Guardrail::id)) throw;
+    }
     // From here on, a cordond that takes over completes the change.
     save_record(sandbox.record, *next);
     set_limits(sandbox, next->policy);
-    layers_.replace(*sandbox.slot, compiled.table);
+    install(sandbox, compiled);
   } catch (const std::exception&) {
     sandbox.mounts_fingerprint = 0;  // Its table is compiled again, in case that has been switched.
     sandbox.recent.at(next->number & 1) = earlier;
@@ -100,7 +166,6 @@ bool Keeper::change(Sandbox& sandbox, ChangeRequest request) {
   sandbox.count_charge = std::move(slots);
   compiled.charge_to(sandbox);
   gateways_.proceed(sandbox);
-  return true;
 }
 
 }  // namespace cordon

@@ -32,6 +32,17 @@ Fd Keeper::revive_gateway(Sandbox& sandbox) {
   return sandbox.gateway ? Fd(fcntl(sandbox.gateway->pidfd(), F_DUPFD_CLOEXEC, 0)) : Fd();
 }
 
+void Keeper::try_guardrails(Sandbox& sandbox) {
+  const bool is_first_try = sandbox.tried_guardrails.load() != guardrails_.load();
+  try {
+    follow_guardrails(sandbox);
+  } catch (const std::exception& error) {
+    if (is_first_try)
+      spdlog::error("{} keeps its old guardrails for now: {}", sandbox.record.info.name,
+                    printable(error.what()));
+  }
+}
+
 void Keeper::report_limits(Sandbox& sandbox) {
   for (Event& event : new_limit_events(sandbox, layers_[*sandbox.slot]))
     dispatcher_.report(sandbox, std::move(event));
@@ -79,6 +90,7 @@ void Keeper::attend(Sandbox& sandbox) {
     if (watched[kGateway].revents != 0) gateway.reset();
     if (watched[kRevised].revents != 0) {
       sandbox.revised.clear();
+      try_guardrails(sandbox);
       gateway.reset();
       next_revival = Clock::now();
       deadline = deadline_of(sandbox).value_or(kNever);
@@ -87,6 +99,7 @@ void Keeper::attend(Sandbox& sandbox) {
     if (watched[kMounts].revents != 0 || Clock::now() >= next_look) {
       // After a mount the text can be the same and the filesystem another.
       follow_mounts(sandbox, watched[kMounts].revents != 0);
+      try_guardrails(sandbox);
       next_look = time_of_next_look();
     }
     if (watched[kInbox].revents != 0) dispatcher_.deliver(sandbox);

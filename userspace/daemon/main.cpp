@@ -9,16 +9,13 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
-#include <thread>
 
 #include "base/paths.h"
-#include "base/text.h"
 #include "daemon/background.h"
 #include "daemon/records.h"
-#include "daemon/server.h"
+#include "daemon/service.h"
 #include "gateway/gateway.h"
 #include "host/requirements.h"
-#include "kernel/proof.h"
 
 namespace cordon {
 namespace {
@@ -27,6 +24,8 @@ struct Options {
   bool background = false;
   bool verbose = false;
   bool verify = false;
+  bool release = false;
+  bool remove = false;
 };
 
 // Whoever started cordond may have left it any state.
@@ -69,14 +68,11 @@ void refuse_foreign_sandboxes() {
   }
 }
 
-// With a record, the next cordond clears the proof away if this one is killed during it.
-void prove(Layers& layers, const Marks& marks, const std::string& cgroup_root) {
-  const std::string id = random_hex(8);
-  const std::string around = join_path(cgroup_root, Process::open(getpid()).cgroup());
-  const SandboxRecord record{.info = {.id = id, .cgroup = join_path(around, "cordon-" + id)}};
-  save_record(record);
-  const std::shared_ptr<void> forget(nullptr, [&id](void* /*nothing*/) { delete_record(id); });
-  prove_enforcement(layers, marks, record.info.cgroup);
+// Started from a log-in, it would end with that, and be under whatever is attached there.
+void leave_callers_cgroup() try {
+  Cgroup(find_cgroup2().value_or("")).add(getpid());
+} catch (const Error& error) {
+  spdlog::debug("{}", error.what());  // A container's top cgroup may take no process.
 }
 
 int serve(const Options& options) {
@@ -84,6 +80,13 @@ int serve(const Options& options) {
   Fd parent = options.background ? fork_to_background() : Fd();
   spdlog::set_default_logger(spdlog::stderr_logger_mt("stderr"));
   spdlog::set_level(options.verbose ? spdlog::level::debug : spdlog::level::info);
+  if ((options.release || options.remove) && geteuid() != 0)
+    throw Error("only root can do this", "Use sudo.");
+  if (options.release) {
+    release_oversight();
+    return 0;
+  }
+  if (options.remove && open_pins(kMapSet).empty() && foreign_layouts().empty()) return 0;
   require_fit_host();
   if (geteuid() != 0) throw Error("cordond needs root", "Run `sudo cordon doctor`, which starts it.");
 
@@ -101,22 +104,13 @@ int serve(const Options& options) {
     spdlog::set_default_logger(spdlog::syslog_logger_mt("syslog", "cordond", LOG_PID, LOG_DAEMON));
 
   refuse_foreign_sandboxes();
-  const Programs programs;
-  Layers layers(programs);
-  Marks marks(programs);
-  const std::string cgroup_root = find_cgroup2().value_or("");
-  prove(layers, marks, cgroup_root);
-  programs.pin();
-
-  Registry registry;
-  Dispatcher dispatcher(programs, layers, registry);
-  Keeper keeper(programs, layers, marks, registry, dispatcher, cgroup_root);
-  Server server(layers, marks, registry, dispatcher, keeper);
-  keeper.adopt_all();
-  std::thread([&dispatcher] { dispatcher.run(); }).detach();
-  spdlog::info("enforcement is proven; listening on {}", kControlSocket);
-  if (parent) leave_terminal(std::move(parent));
-  server.run();
+  if (options.background) leave_callers_cgroup();
+  // It is not on the stack, so that an error does not take it from under its threads.
+  static Service* const service = new Service();
+  if (options.remove) service->remove();
+  service->serve([&parent] {
+    if (parent) leave_terminal(std::move(parent));
+  });
 }
 
 }  // namespace
@@ -132,9 +126,13 @@ int main(int argc, char** argv) try {
   app.add_flag("--verbose", options.verbose, "Also log libbpf's and the verifier's messages");
   app.add_flag("--verify", options.verify,
                "Only load the programs, and print the verifier's instruction counts");
+  app.add_flag("--release", options.release,
+               "Lift all guardrails and attachments until `cordon reload` or a reboot");
+  app.add_flag("--remove", options.remove,
+               "With cordond stopped: end every sandbox, and take all programs off");
   CLI11_PARSE(app, argc, argv);
   return cordon::serve(options);
 } catch (const std::exception& error) {
   cordon::print_error("cordond", error);
-  return 1;
+  _exit(1);  // Threads may still run.
 }

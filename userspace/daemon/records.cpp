@@ -14,40 +14,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::string& folder() {
-  static const std::string path = [] {
-    std::string made = join_path(kRunFolder, "sandboxes");
-    if (mkdir(made.c_str(), kForCapableRoot) != 0 && errno != EEXIST) throw system_error("create", made);
-    return made;
-  }();
+std::string folder(bool for_attachments) {
+  std::string path = join_path(kRunFolder, for_attachments ? "attachments" : "sandboxes");
+  if (mkdir(path.c_str(), kForCapableRoot) != 0 && errno != EEXIST) throw system_error("create", path);
   return path;
 }
 
-}  // namespace
+std::string path_of(const SandboxInfo& info) { return join_path(folder(info.is_attachment), info.id); }
 
-void save_record(const SandboxRecord& record) {
-  const std::string path = join_path(folder(), record.info.id);
-  const std::string draft = path + ".new";
-  write_all(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC, AT_FDCWD, kForCapableRoot).get(), encode(record),
-            draft);
-  fs::rename(draft, path);
-}
-
-void save_record(SandboxRecord record, const Revision& revision) {
-  record.rules = revision.policy.rules;
-  record.revision = revision.number;
-  record.setting.policies = revision.names;
-  save_record(record);
-}
-
-void delete_record(const std::string& id) {
-  fs::remove(join_path(folder(), id));
-  fs::remove(join_path(folder(), id + ".new"));
-}
-
-std::vector<SandboxRecord> load_records(OnUnreadable choice) {
+std::vector<SandboxRecord> load_from(const std::string& place, OnUnreadable choice) {
   std::vector<SandboxRecord> records;
-  for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(folder()), {})) {
+  for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(place), {})) {
     if (path.extension() == ".new") {
       fs::remove(path);
       continue;
@@ -65,5 +42,25 @@ std::vector<SandboxRecord> load_records(OnUnreadable choice) {
   std::ranges::sort(records, {}, [](const SandboxRecord& record) { return record.info.cgroup.size(); });
   return records;
 }
+
+}  // namespace
+
+void save_record(const SandboxRecord& record) {
+  replace_file(path_of(record.info), encode(record), kForCapableRoot);
+}
+
+void save_record(SandboxRecord record, const Revision& revision) {
+  record.rules = revision.policy.rules;
+  record.revision = revision.number;
+  record.setting.policies = revision.names;
+  for (const Guardrail& guardrail : revision.guardrails) record.guardrails.push_back(guardrail.record());
+  save_record(record);
+}
+
+void delete_record(const SandboxInfo& info) { fs::remove(path_of(info)); }
+
+std::vector<SandboxRecord> load_records(OnUnreadable choice) { return load_from(folder(false), choice); }
+
+std::vector<SandboxRecord> load_attachment_records() { return load_from(folder(true), OnUnreadable::kLog); }
 
 }  // namespace cordon

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/paths.h"
+
 namespace cordon {
 namespace {
 
@@ -24,6 +26,11 @@ std::string stem_of(const std::vector<std::string>& command) {
 
 void Registry::add(const SandboxPtr& sandbox, uint64_t cgroup_id) {
   SandboxInfo& info = sandbox->record.info;
+  if (info.is_attachment) {
+    const std::lock_guard lock(mutex_);
+    sandboxes_.emplace(cgroup_id, sandbox);
+    return;
+  }
   // Events call a sandbox's own layer "run".
   if (info.name.size() > kMaxNameBytes || !std::ranges::all_of(info.name, fits_in_name) ||
       info.name == kOwnLayer) {
@@ -70,6 +77,16 @@ SandboxPtr Registry::find(const Caller& caller, const std::string& name) const {
   if (found.size() > 1)
     throw Error(fmt::format("several users run a sandbox named {}", name), "Give its id from `cordon ps`.");
   return found.front();
+}
+
+std::vector<SandboxPtr> Registry::attachments_over(const std::string& cgroup) const {
+  std::vector<SandboxPtr> found = all();
+  std::erase_if(found, [&cgroup](const SandboxPtr& one) {
+    return !one->record.info.is_attachment || !path_beneath(cgroup, one->record.info.cgroup);
+  });
+  std::ranges::sort(found, std::greater(),
+                    [](const SandboxPtr& one) { return one->record.info.cgroup.size(); });
+  return found;
 }
 
 size_t Registry::size() const {

@@ -1,18 +1,48 @@
 #include "daemon/revision.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <openssl/sha.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "control/messages.h"
+#include "base/text.h"
 #include "policy/limits.h"
 
 namespace cordon {
 
-Revision::Revision(uint32_t revision_number, std::vector<Rule> rules, std::vector<std::string> policy_names)
-    : number(revision_number), policy{std::move(rules)}, names(std::move(policy_names)) {
+Guardrail Guardrail::from(GuardrailRecord record) {
+  return {record.id, std::move(record.name), record.audit,
+          std::make_shared<const Revision>(0, std::move(record.rules), std::vector<std::string>())};
+}
+
+GuardrailRecord Guardrail::record() const { return {id, name, audit, rules->policy.rules}; }
+
+std::string hash_of(const std::vector<Rule>& rules) {
+  std::set<std::tuple<uint32_t, std::string_view, std::string_view>> written;
+  for (const Rule& rule : rules) {
+    // Which of a preset's variables are set is no part of the policy.
+    if (rule.source != 0 && !(rule.is_from_preset() && rule.text.find("${") != std::string::npos))
+      written.emplace(rule.source, rule.key(), rule.text);
+  }
+  std::string text;
+  for (const auto& [source, key, value] : written)
+    text += fmt::format("{} {} {} {}\n", source, key, value.size(), value);
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+uint64_t new_overseer_id() { return std::stoull(random_hex(8), nullptr, 16) | uint64_t{1} << 63; }
+
+Revision::Revision(uint32_t revision_number, std::vector<Rule> rules, std::vector<std::string> policy_names,
+                   std::vector<Guardrail> its_guardrails)
+    : number(revision_number),
+      policy{std::move(rules)},
+      names(std::move(policy_names)),
+      guardrails(std::move(its_guardrails)),
+      hash(hash_of(policy.rules)) {
   constexpr size_t kMaxQuietRules = 100;
   if (NetworkRules network(policy); network.needs_gateway()) gateway_rules = std::move(network);
   for (const Rule& rule : policy.rules) {
@@ -21,6 +51,7 @@ Revision::Revision(uint32_t revision_number, std::vector<Rule> rules, std::vecto
       throw Error("a rule is too long once it is expanded", "Shorten it.");
     }
     if (is_limit(rule.kind)) parse_limit(rule);
+    if (is_recording(rule.kind)) recording_rules.push_back(&rule);
     if (rule.kind != RuleKind::kQuiet) continue;
     // Each is tried on every event.
     if (quiet_rules.size() == kMaxQuietRules) {
@@ -35,6 +66,7 @@ size_t Revision::bytes() const {
   size_t total = Setting{.policies = names}.bytes();
   for (const Rule& rule : policy.rules)
     total += sizeof(rule) + rule.text.size() + rule.origin.size() + rule.pattern.size() + rule.reason.size();
+  for (const Guardrail& guardrail : guardrails) total += guardrail.rules->bytes();
   return total;
 }
 

@@ -5,10 +5,10 @@
 #include <mutex>
 #include <optional>
 
+#include "audit/event_queue.h"
 #include "base/mounts.h"
 #include "base/process.h"
 #include "control/channel.h"
-#include "daemon/event_queue.h"
 #include "daemon/inbox.h"
 #include "daemon/quota.h"
 #include "daemon/revision.h"
@@ -16,7 +16,10 @@
 
 namespace cordon {
 
-// One running sandbox. The plain fields are fixed before other threads can see it.
+struct GuardrailSet;
+
+// One running sandbox, or an attachment, which has no launcher and does not own its cgroup. The plain fields
+// are fixed before other threads can see it.
 struct Sandbox {
   [[nodiscard]] RevisionPtr revision() const { return in_force.load(); }
   [[nodiscard]] cordon_mode mode() const {
@@ -40,11 +43,14 @@ struct Sandbox {
   // Held to move events from the one to the other.
   std::mutex delivery;
   bool is_drained = false;
+  mutable std::atomic<uint64_t> event_bytes = 0;  // its own and its nested sandboxes'
 
   // Held to replace its table and to end it.
   std::mutex change;
   bool is_ready = false;          // it has a slot, and its record has its cgroup's id
   size_t mounts_fingerprint = 0;  // as last compiled for; 0 after adoption
+  std::atomic<std::shared_ptr<const GuardrailSet>> guardrail_set;  // that its revision was made from
+  std::atomic<std::shared_ptr<const GuardrailSet>> tried_guardrails;
   Quota::Charge count_charge;
   Quota::Charge memory_charge;
   std::optional<Cgroup> gateway_cgroup;

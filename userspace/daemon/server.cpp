@@ -3,7 +3,6 @@
 #include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <thread>
@@ -11,8 +10,8 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "daemon/connection.h"
+#include "daemon/control_socket.h"
 #include "daemon/limiter.h"
-#include "daemon/usage.h"
 
 namespace cordon {
 namespace {
@@ -57,11 +56,10 @@ bool is_launcher(const Caller& caller, const Sandbox& sandbox) {
          !sandbox.launcher->has_ended();
 }
 
-// A nested sandbox may have had that variable removed.
-Rule without_secrets(Rule rule) {
-  if (rule.kind == RuleKind::kEnvSet)
-    rule.text = rule.pattern = rule.pattern.substr(0, rule.pattern.find('=')) + "=***";
-  return without_password(std::move(rule));
+void refuse_attachment(const Sandbox& sandbox) {
+  if (!sandbox.record.info.is_attachment) return;
+  throw Error(fmt::format("{} is an attachment, not a sandbox", sandbox.record.info.name),
+              "Take it off with `cordon detach`, or change its file and run `cordon reload`.");
 }
 
 Error refusal_inside() {
@@ -72,21 +70,16 @@ Error refusal_inside() {
 }  // namespace
 
 Server::Server(const Layers& layers, const Marks& marks, const Registry& registry, Dispatcher& dispatcher,
-               Keeper& keeper)
+               Keeper& keeper, Recorder& recorder, Administration& administration, std::string cgroup_root)
     : layers_(layers),
       marks_(marks),
       registry_(registry),
       dispatcher_(dispatcher),
       keeper_(keeper),
-      listener_(checked(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make the control socket")) {
-  marks_.mark_control_socket(listener_.get());
-  const sockaddr_un address = control_address();
-  unlink(kControlSocket);
-  checked(bind(listener_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)), "bind",
-          kControlSocket);
-  checked(chmod(kControlSocket, 0666), "open to all users", kControlSocket);
-  checked(listen(listener_.get(), SOMAXCONN), "listen on", kControlSocket);
-}
+      recorder_(recorder),
+      administration_(administration),
+      cgroup_root_(std::move(cgroup_root)),
+      listener_(open_control_socket(marks)) {}
 
 void Server::run() {
   for (;;) {
@@ -157,6 +150,7 @@ void Server::answer(Channel& channel, const Caller& caller, Message request) {
     const SandboxPtr sandbox =
         caller.sandbox ? launched_by(caller, change->id) : registry_.find(caller, change->id);
     if (!sandbox) throw refusal_inside();
+    refuse_attachment(*sandbox);
     channel.send(keeper_.change(*sandbox, std::move(*change)) ? Message(Done{}) : Outdated{});
   } else if (caller.sandbox) {
     throw refusal_inside();
@@ -165,11 +159,50 @@ void Server::answer(Channel& channel, const Caller& caller, Message request) {
   } else if (std::holds_alternative<ListRequest>(request)) {
     reply(channel, caller, [&] { return list(caller); });
   } else if (const auto* kill = std::get_if<KillRequest>(&request)) {
-    keeper_.end(registry_.find(caller, kill->name));
+    const SandboxPtr sandbox = registry_.find(caller, kill->name);
+    refuse_attachment(*sandbox);
+    keeper_.end(sandbox);
     channel.send(Done{});
+  } else if (const auto* log = std::get_if<LogRequest>(&request)) {
+    stream_log(channel, caller, log->filter);
+  } else if (std::holds_alternative<OversightRequest>(request)) {
+    reply(channel, caller, [&] { return describe_oversight(caller); });
+  } else if (std::holds_alternative<StatusRequest>(request)) {
+    reply(channel, caller, [&] { return administration_.status(); });
   } else {
-    throw Error("the message is not a request");
+    administer(channel, caller, std::move(request));
   }
+}
+
+void Server::administer(Channel& channel, const Caller& caller, Message request) {
+  auto* attach = std::get_if<AttachRequest>(&request);
+  const auto* detach = std::get_if<DetachRequest>(&request);
+  if (attach == nullptr && detach == nullptr && !std::holds_alternative<ReloadRequest>(request))
+    throw Error("the message is not a request");
+  if (caller.uid != 0) throw Error("only root can attach, detach and reload", "Use sudo.");
+  Notes notes;
+  if (attach != nullptr) {
+    notes.lines = {administration_.attach(std::move(attach->policy))};
+  } else if (detach != nullptr) {
+    administration_.detach(detach->name);
+  } else {
+    notes.problems = administration_.reload();
+  }
+  channel.send(notes);
+}
+
+void Server::stream_log(Channel& channel, const Caller& caller, const Filter& filter) {
+  const Quota::Charge charge = log_quota_.take(caller.payer, 1);
+  Caller asker = caller;
+  asker.is_auditor = is_auditor(channel.fd(), caller.gid);
+  const std::optional<uint32_t> viewer = asker.viewer();
+  if (viewer && std::ranges::any_of(filter.users, [&](uint32_t user) { return user != *viewer; }))
+    throw Error("you can see only your own events",
+                fmt::format("Root and the group {} see all.", kAuditGroup));
+  const std::string warning = recorder_.search(filter, viewer, [&channel](std::vector<Event> page) {
+    return channel.send(EventPage{std::move(page)});
+  });
+  channel.send(warning.empty() ? Notes{} : Notes{.problems = {warning}});
 }
 
 // A launcher in a sandbox may know and change the policy that it gave: it could have given any.
@@ -215,54 +248,10 @@ void Server::stream_tail(Channel& channel, const Caller& caller, const std::stri
   const Quota::Charge charge = tail_quota_.take(caller.payer, 1);
   const auto watcher = std::make_shared<Dispatcher::Watcher>();
   watcher->caller = caller;
+  watcher->caller.is_auditor = is_auditor(channel.fd(), caller.gid);
   watcher->name = name;
   dispatcher_.watch(watcher);
   if (channel.send(Done{})) forward_events(channel, watcher->events);
-}
-
-SandboxList Server::list(const Caller& caller) const {
-  constexpr size_t kMaxCommandBytes = 2048;
-  SandboxList list;
-  for (const SandboxPtr& sandbox : registry_.all()) {
-    if (!caller.may_see(sandbox->record.info) || !sandbox->slot) continue;
-    SandboxInfo& info = list.sandboxes.emplace_back(sandbox->record.info);
-    info.events = shared(layers_[*sandbox->slot].happened);
-    info.refused = shared(layers_[*sandbox->slot].refused);
-    info.usage = usage_of(info.cgroup);
-    // One user's huge command must not make the list too large for root to get.
-    size_t bytes = 0;
-    const auto past = std::ranges::find_if(
-        info.command, [&](const auto& word) { return (bytes += word.size() + 8) > kMaxCommandBytes; });
-    if (past != info.command.end()) {
-      *past = past->substr(0, kMaxCommandBytes / 8) + "...";
-      info.command.erase(past + 1, info.command.end());
-    }
-  }
-  return list;
-}
-
-Description Server::describe(const Caller& caller, const std::string& name) const {
-  SandboxPtr sandbox = caller.sandbox ? launched_by(caller, name) : registry_.find(caller, name);
-  if (!sandbox) {
-    // A confined caller learns only of the policies that cover it.
-    sandbox = caller.sandbox;
-    while (sandbox && !name.empty() && sandbox->record.info.name != name) sandbox = sandbox->enclosing;
-  }
-  if (!sandbox) throw Error("inside a sandbox, you can ask only about it and those around it");
-  const SandboxRecord& record = sandbox->record;
-  Description description{
-      .id = record.info.id, .uid = record.info.uid, .folder = record.info.folder, .setting = record.setting};
-  for (; sandbox; sandbox = sandbox->enclosing) {
-    const RevisionPtr revision = sandbox->revision();
-    if (description.layers.empty()) {
-      description.revision = revision->number;
-      description.setting.policies = revision->names;
-    }
-    std::vector<Rule> rules = revision->policy.rules;
-    std::ranges::transform(rules, rules.begin(), without_secrets);
-    description.layers.push_back({sandbox->record.info.name, sandbox->record.info.audit, std::move(rules)});
-  }
-  return description;
 }
 
 }  // namespace cordon

@@ -83,7 +83,8 @@ void Learner::hear_of_host(const Event& event) {
 bool Learner::hear(const Event& event) {
   if (event.op == kLostOp) lost_ += event.count;
   if (event.op == kLostOp || event.quiet || event.decision == CORDON_DECISION_ALLOW) return true;
-  if (event.decision == CORDON_DECISION_AUDIT && event.layer == kOwnLayer) {
+  if (event.decision == CORDON_DECISION_AUDIT && event.layer != kOwnLayer) return true;
+  if (event.decision == CORDON_DECISION_AUDIT) {
     if (event.is(CORDON_OP_RESOLVE) && normal_name(event.target)) {
       resolved_names_.insert(*normal_name(event.target));
       return false;

@@ -79,6 +79,9 @@ Advice advice_for(const Event& event) {
 }  // namespace
 
 std::string advise(const Event& event) {
+  if (event.is_administrators())
+    return fmt::format("only the administrator can change {}: {}", printable(event.layer),
+                       printable(event.rule));
   if (event.layer != kOwnLayer)
     return fmt::format("the enclosing sandbox {} refuses it: {}", printable(event.layer),
                        printable(event.rule));
@@ -87,7 +90,8 @@ std::string advise(const Event& event) {
 }
 
 std::string mend_command(const Event& event) {
-  if (event.decision == CORDON_DECISION_ALLOW || event.op == kLostOp) return "";
+  if (event.decision == CORDON_DECISION_ALLOW || !event.has_decision() || event.is_administrators())
+    return "";
   const Advice advice = advice_for(event);
   if (advice.flag.empty()) return advice.text == printable(event.rule) ? "" : "# " + advice.text;
   const std::string& name = event.layer == kOwnLayer ? event.sandbox : event.layer;

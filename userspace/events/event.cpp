@@ -11,6 +11,7 @@ std::string_view describe_reason(cordon_reason reason) {
   static constexpr std::array<std::string_view, CORDON_REASON_COUNT> kTexts = {
       "allowed",
       "a protected name that is the sandbox's own",
+      "recorded",
       "no rule allows it",
       "denied",
       "in a scratch folder, and not the sandbox's own",
@@ -39,6 +40,13 @@ std::string_view describe_reason(cordon_reason reason) {
   return kTexts.at(reason);
 }
 
+size_t Event::bytes() const {
+  size_t bytes = sizeof(*this) + target.size() + destination.size() + name.size() + exe.size() +
+                 parent_exe.size() + rule.size();
+  for (const std::string& argument : argv) bytes += sizeof(std::string) + argument.size();
+  return bytes;
+}
+
 Event lost_event(const Event& like, uint64_t count) {
   return {.time_us = now_us(),
           .host = like.host,
@@ -46,7 +54,34 @@ Event lost_event(const Event& like, uint64_t count) {
           .sandbox_id = like.sandbox_id,
           .seq = like.seq,
           .op = std::string(kLostOp),
-          .count = count};
+          .count = count,
+          .owner = like.owner,
+          .is_attached = like.is_attached,
+          .is_flood = like.is_flood};
+}
+
+std::vector<std::string> unpack_arguments(std::string_view packed) {
+  std::vector<std::string> arguments;
+  while (!packed.empty()) {
+    const size_t size = arguments.emplace_back(packed.substr(0, packed.find('\0'))).size();
+    packed.remove_prefix(std::min(size + 1, packed.size()));
+  }
+  return arguments;
+}
+
+bool shorten_arguments(std::vector<std::string>& arguments, size_t bytes) {
+  for (auto argument = arguments.begin(); argument != arguments.end(); bytes -= (argument++)->size() + 1) {
+    if (argument->size() < bytes) continue;
+    *argument = argument->substr(0, bytes) + "...";
+    arguments.erase(argument + 1, arguments.end());
+    return true;
+  }
+  return false;
+}
+
+Event notice(std::string_view op, std::string text) {
+  return {
+      .time_us = now_us(), .host = host_name(), .op = std::string(op), .rule = std::move(text), .count = 0};
 }
 
 std::string host_name() {

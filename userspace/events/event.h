@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -14,6 +15,26 @@ inline constexpr int kEventVersion = 1;
 inline constexpr std::string_view kLostOp = "lost";
 inline constexpr std::string_view kLimitOp = "limit";
 inline constexpr std::string_view kOwnLayer = "run";
+// These lead the names of an administrator's layers. No sandbox's name has a colon.
+inline constexpr std::string_view kGuardrailPrefix = "guardrail:";
+inline constexpr std::string_view kAttachmentPrefix = "attachment:";
+
+// Notices tell of Cordon itself. They have no decision, `rule` holds their text, and their count is 0.
+inline constexpr std::string_view kStartOp = "sandbox.start";
+inline constexpr std::string_view kChangeOp = "policy.change";
+inline constexpr std::string_view kEndOp = "sandbox.end";
+// These belong to no sandbox.
+inline constexpr std::string_view kProblemOp = "policy.error";
+inline constexpr std::string_view kReleaseOp = "policy.release";
+inline constexpr std::string_view kGapOp = "gap";
+inline constexpr std::string_view kHeartbeatOp = "heartbeat";
+inline constexpr std::array kNoticeOps = {kStartOp,   kChangeOp, kEndOp,      kProblemOp,
+                                          kReleaseOp, kGapOp,    kHeartbeatOp};
+
+// As an event's owner: every user may see it.
+inline constexpr uint32_t kEveryone = UINT32_MAX;
+// Only root and auditors may, and it is charged to none of them.
+inline constexpr uint32_t kNoOwner = UINT32_MAX - 1;
 
 inline constexpr std::array<std::string_view, CORDON_OP_COUNT> kOpNames = {
     "file.read",  "file.write",   "file.create", "file.remove", "file.rename",  "file.link",
@@ -50,6 +71,23 @@ struct Event {
   uint64_t count = 1;
   bool quiet = false;
   bool truncated = false;
+  std::string parent_exe;    // for a recorded exec
+  std::string policy;        // a notice's SHA-256 of the policy
+  uint64_t total = 0;        // at a sandbox's end, the sum of all its counts
+  uint32_t owner = 0;        // the user who may see it
+  bool is_attached = false;  // `sandbox` names an attachment
+  bool is_confined = false;  // and the process is in a sandbox too
+  bool is_proven = false;    // a heartbeat's finding
+  bool is_flood = false;     // its sandbox has had so many that the store gives these up first
+
+  // About the memory that it takes.
+  [[nodiscard]] size_t bytes() const;
+
+  [[nodiscard]] bool is_notice() const { return std::ranges::find(kNoticeOps, op) != kNoticeOps.end(); }
+  // As opposed to a notice, or a count of lost events.
+  [[nodiscard]] bool has_decision() const { return op != kLostOp && !is_notice(); }
+  [[nodiscard]] bool is_administrators() const { return layer.find(':') != std::string::npos; }
+  bool operator==(const Event&) const = default;
 
   [[nodiscard]] bool is(cordon_op kind) const { return op == kOpNames.at(kind); }
   [[nodiscard]] const std::string& blamed() const { return blames_destination ? destination : target; }
@@ -57,6 +95,15 @@ struct Event {
 
 // Stands for `count` events that were not delivered. It takes its sandbox from `like`.
 Event lost_event(const Event& like, uint64_t count);
+
+// Each ends with a NUL, but for a last one that was cut off.
+std::vector<std::string> unpack_arguments(std::string_view packed);
+
+// Cuts them down to about this size, and says whether that took anything away.
+bool shorten_arguments(std::vector<std::string>& arguments, size_t bytes);
+
+// One that only root and auditors may see.
+Event notice(std::string_view op, std::string text);
 
 std::string host_name();
 int64_t now_us();

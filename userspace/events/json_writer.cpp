@@ -19,17 +19,31 @@ void add_name(Json& object, const std::string& key, const std::string& name) {
   }
 }
 
+void add_notice(Json& object, const Event& event) {
+  object["op"] = event.op;
+  if (!event.target.empty()) add_name(object, "target", event.target);
+  if (!event.argv.empty()) object["argv"] = event.argv;
+  if (!event.layer.empty()) object["layer"] = event.layer;
+  if (!event.policy.empty()) object["policy"] = event.policy;
+  object["message"] = event.rule;
+  if (event.pid != 0) object.update({{"pid", event.pid}, {"uid", event.uid}});
+  if (event.op == kEndOp) object["total"] = event.total;
+  if (event.op == kHeartbeatOp) object["proven"] = event.is_proven;
+}
+
 }  // namespace
 
 std::string json_line(const Json& value) {
   return value.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
-std::string json_line(const Event& event) {
+Json event_json(const Event& event) {
   Json object = {{"version", kEventVersion}, {"time", format_time(event.time_us)}, {"host", event.host},
                  {"sandbox", event.sandbox}, {"sandbox_id", event.sandbox_id},     {"seq", event.seq}};
   if (event.op == kLostOp) {
     object["op"] = event.op;
+  } else if (event.is_notice()) {
+    add_notice(object, event);
   } else {
     object["decision"] = kDecisionNames.at(event.decision);
     object["op"] = event.op;
@@ -42,12 +56,18 @@ std::string json_line(const Event& event) {
     if (event.pid != 0) {
       object.update({{"pid", event.pid}, {"ppid", event.ppid}, {"uid", event.uid}});
       add_name(object, "exe", event.exe);
+      if (!event.parent_exe.empty()) add_name(object, "parent_exe", event.parent_exe);
+    }
+    if (event.is_attached) {
+      object["confined"] = event.is_confined;
     }
   }
   object["count"] = event.count;
   if (event.quiet) object["quiet"] = true;
   if (event.truncated) object["truncated"] = true;
-  return json_line(object);
+  return object;
 }
+
+std::string json_line(const Event& event) { return json_line(event_json(event)); }
 
 }  // namespace cordon

@@ -11,4 +11,6 @@ namespace cordon {
 std::string json_line(const nlohmann::ordered_json& value);
 std::string json_line(const Event& event);
 
+nlohmann::ordered_json event_json(const Event& event);
+
 }  // namespace cordon

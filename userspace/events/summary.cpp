@@ -25,7 +25,7 @@ bool Summary::add(const Event& event) {
     return false;
   }
   if (event.decision == CORDON_DECISION_ALLOW) {
-    if (!event.is(CORDON_OP_REMOVE)) add_protected(event.blamed());
+    if (event.reason != CORDON_RECORDED && !event.is(CORDON_OP_REMOVE)) add_protected(event.blamed());
     return false;
   }
   if (event.quiet) return false;

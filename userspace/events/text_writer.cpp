@@ -53,20 +53,36 @@ std::string run_line(const Event& event, bool colour) {
                      describe_action(event), styled(detail, fmt::emphasis::faint, colour));
 }
 
-std::string tail_line(const Event& event, bool colour) {
-  const std::string start =
-      fmt::format("{:%T} {}", fmt::localtime(event.time_us / 1'000'000), printable(event.sandbox));
+std::string describe_event(const Event& event, bool colour) {
+  const std::string sandbox = event.sandbox.empty() ? "cordond" : printable(event.sandbox);
   if (event.op == kLostOp) {
-    return fmt::format("{} {} {} events came too fast to report\n", start, marked(event, "lost ", colour),
+    return fmt::format("{} {} {} events came too fast to report", sandbox, marked(event, "lost ", colour),
                        event.count);
   }
-  const std::string process = event.pid != 0 ? fmt::format("{}[{}]  ", printable(event.exe), event.pid) : "";
-  const std::string mend = mend_command(event);
-  return fmt::format("{} {} {}{}  {}{}{}\n", start,
+  const std::string command = event.argv.empty() ? "" : "  " + shell_words(event.argv);
+  if (event.is_notice()) {
+    return fmt::format("{} {}{}  {}", sandbox, styled(event.op, fmt::emphasis::bold, colour), command,
+                       styled(printable(event.rule), fmt::emphasis::faint, colour));
+  }
+  const std::string& program = event.parent_exe.empty() ? event.exe : event.parent_exe;
+  const std::string process = event.pid != 0 ? fmt::format("{}[{}]  ", printable(program),
+                                                           event.parent_exe.empty() ? event.pid : event.ppid)
+                                             : "";
+  return fmt::format("{} {} {}{}{}  {}{}", sandbox,
                      marked(event, fmt::format("{:5}", kDecisionNames.at(event.decision)), colour),
-                     describe_action(event), times(event), process,
-                     styled(cause(event), fmt::emphasis::faint, colour),
+                     describe_action(event), times(event), command, process,
+                     styled(cause(event), fmt::emphasis::faint, colour));
+}
+
+std::string tail_line(const Event& event, bool colour) {
+  const std::string mend = mend_command(event);
+  return fmt::format("{:%T} {}{}\n", fmt::localtime(event.time_us / 1'000'000), describe_event(event, colour),
                      mend.empty() ? "" : "  " + styled(mend, fmt::emphasis::bold, colour));
+}
+
+std::string log_line(const Event& event, bool colour) {
+  return fmt::format("{:%F %T} {}\n", fmt::localtime(event.time_us / 1'000'000),
+                     describe_event(event, colour));
 }
 
 }  // namespace cordon

@@ -15,6 +15,12 @@ std::string describe_action(const Event& event);
 // One short line for the standard error of a run.
 std::string run_line(const Event& event, bool colour);
 
+// Sandbox, decision, action, process and rule, printable.
+std::string describe_event(const Event& event, bool colour);
+
+// One line for `cordon log`, with the date.
+std::string log_line(const Event& event, bool colour);
+
 // One line for `cordon tail`, with time, sandbox, process, rule and mend.
 std::string tail_line(const Event& event, bool colour);
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "gateway/address_book.h"
+#include "gateway/guardrails.h"
 #include "gateway/hooks.h"
 #include "gateway/watched_file.h"
 #include "policy/resolver_files.h"
@@ -28,10 +29,10 @@ struct Refused {
 // Takes the gateway's decisions, admits addresses and reports refusals. It waits for nothing.
 class Gatekeeper {
  public:
-  Gatekeeper(Policy policy, uint32_t revision, uint32_t mode, int root);
+  Gatekeeper(GatewaySetup setup, int root);
 
   // Admits all that it knows under a new policy, and decides by that from now on.
-  void revise(Policy policy, uint32_t revision);
+  void revise(GatewaySetup setup);
   [[nodiscard]] uint32_t revision() const { return revision_; }
 
   [[nodiscard]] const NetworkRules& rules() const { return rules_; }
@@ -66,6 +67,9 @@ class Gatekeeper {
   void admit_hosts();
   void shut_denied_ports(const std::string& alias, const std::vector<Address>& addresses);
   [[nodiscard]] bool lets_through(Ruling ruling) const { return CORDON_RELAXES(mode_, ruling.reason); }
+  // Reports each guardrail that denies the target's name. Gives the refusal, unless they only audit.
+  std::optional<Refused> ask_guardrails(const cordon_endpoint& client, cordon_op op,
+                                        const Target& target) const;
   // True if auditing lets it through.
   [[nodiscard]] bool report_question(const cordon_endpoint& client, const std::string& name, Ruling ruling);
   [[nodiscard]] bool is_routine_question(const std::string& name) const;
@@ -79,6 +83,7 @@ class Gatekeeper {
 
   Policy policy_;
   NetworkRules rules_;
+  Guardrails guardrails_;
   uint32_t revision_;
   uint32_t mode_;
   Hooks hooks_;

@@ -10,11 +10,12 @@
 
 namespace cordon {
 
-Gatekeeper::Gatekeeper(Policy policy, uint32_t revision, uint32_t mode, int root)
-    : policy_(std::move(policy)),
+Gatekeeper::Gatekeeper(GatewaySetup setup, int root)
+    : policy_{std::move(setup.rules)},
       rules_(policy_),
-      revision_(revision),
-      mode_(mode),
+      guardrails_(setup.guardrails),
+      revision_(setup.revision),
+      mode_(setup.mode),
       resolv_conf_(root, kResolvConf),
       hosts_file_(root, kHostsFile),
       machine_name_(normal_name(boost::asio::ip::host_name()).value_or("")) {
@@ -32,14 +33,15 @@ void Gatekeeper::follow_files() {
   }
 }
 
-void Gatekeeper::revise(Policy policy, uint32_t revision) {
-  rules_ = NetworkRules(policy);
-  policy_ = std::move(policy);
-  revision_ = revision;
+void Gatekeeper::revise(GatewaySetup setup) {
+  policy_ = {std::move(setup.rules)};
+  rules_ = NetworkRules(policy_);
+  guardrails_ = Guardrails(setup.guardrails);
+  revision_ = setup.revision;
   admit_hosts();
   const auto is_denied = [this](const std::string& alias) {
     const Ruling ruling = rules_.on_question(alias);
-    return ruling.reason == CORDON_DENIED && !lets_through(ruling);
+    return (ruling.reason == CORDON_DENIED && !lets_through(ruling)) || guardrails_.refuse(alias);
   };
   for (const auto& [name, entry] : std::map(book_.entries())) {
     if (std::ranges::any_of(entry.aliases, is_denied)) {
@@ -67,7 +69,7 @@ void Gatekeeper::admit_hosts() {
 }
 
 void Gatekeeper::admit(const std::string& name, const std::vector<Address>& addresses) {
-  if (addresses.empty()) return;
+  if (addresses.empty() || guardrails_.refuse(name)) return;
   const std::vector<Address> own = own_addresses();
   NameClasses granted = rules_.granted_classes(name);
   granted[kAuditedClass] = mode_ != CORDON_ENFORCING;
@@ -124,6 +126,16 @@ bool Gatekeeper::is_needless_search(const std::string& name) const {
   });
 }
 
+std::optional<Refused> Gatekeeper::ask_guardrails(const cordon_endpoint& client, cordon_op op,
+                                                  const Target& target) const {
+  for (const Guardrails::Objection& objection : guardrails_.objections(target)) {
+    const Refusal refusal{op, objection.ruling, target, false, objection.guardrail};
+    report(client, refusal);
+    if (objection.refuses) return Refused{refusal, objection.text};
+  }
+  return std::nullopt;
+}
+
 bool Gatekeeper::report_question(const cordon_endpoint& client, const std::string& name, Ruling ruling) {
   constexpr size_t kRemembered = 32;
   report(client, {CORDON_OP_RESOLVE,
@@ -141,6 +153,7 @@ std::optional<std::string> Gatekeeper::answer(const cordon_endpoint& client, con
     report(client, {CORDON_OP_RESOLVE, {CORDON_UNSUPPORTED}, {.name = name}});
     return query.answer(query.is_look_up() ? DnsCode::kNoSuchName : DnsCode::kNotImplemented);
   }
+  if (ask_guardrails(client, CORDON_OP_RESOLVE, {.name = name})) return query.answer(DnsCode::kNoSuchName);
   for (const NetworkRules::Upstream& upstream : rules_.proxies()) {
     if (name != upstream.proxy.host) continue;
     admit(name, upstream.addresses);
@@ -158,7 +171,10 @@ std::optional<std::string> Gatekeeper::answer(const cordon_endpoint& client, con
 }
 
 bool Gatekeeper::accept(const cordon_endpoint& client, const std::string& name, const DnsReply& reply) {
+  // A guardrail may have come while the answer was awaited.
+  if (guardrails_.refuse(name)) return false;
   for (const std::string& alias : reply.aliases) {
+    if (ask_guardrails(client, CORDON_OP_RESOLVE, {.name = alias})) return false;
     const Ruling ruling = rules_.on_question(alias);
     if (ruling.reason == CORDON_DENIED && !report_question(client, alias, ruling)) return false;
   }

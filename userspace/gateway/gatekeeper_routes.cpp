@@ -29,6 +29,8 @@ Route Gatekeeper::choose_route(const cordon_endpoint& client, const Target& targ
   const Ruling by_address = rules_.on_address(endpoint);
   if (name.empty() && stands_in && (by_address.allows() || mode_ != CORDON_ENFORCING)) name = target.name;
   name = full_name(name, target);
+  if (const auto refused = ask_guardrails(client, CORDON_OP_CONNECT, {endpoint, name}))
+    throw Refused(*refused);
 
   Ruling by_name = name.empty() ? Ruling{CORDON_NAMELESS} : rules_.on_name(name, endpoint.port);
   // A front end may route by the port in Host.
@@ -73,6 +75,11 @@ Route Gatekeeper::route(const cordon_endpoint& client, const Target& target, std
   Route route = choose_route(client, target, std::move(name), port);
   route.keeps_address = target.is_nested;
   const Target refused{route.endpoint, route.name};
+  if (route.by_proxy) {
+    if (const auto objection = ask_guardrails(client, CORDON_OP_CONNECT,
+                                              {.endpoint = route.endpoint, .is_asked_of_proxy = true}))
+      throw Refused(*objection);
+  }
   if (route.by_proxy && may_lead_to_proxy(route))
     refuse(client, {CORDON_OP_CONNECT, {CORDON_PROXY_ITSELF}, refused});
   if (target.is_nested && strays(route, target))
@@ -129,7 +136,12 @@ void Gatekeeper::refuse(const cordon_endpoint& client, const Refusal& refusal, s
 }
 
 std::string Gatekeeper::explain(const Refused& refused) const {
-  const auto& [op, ruling, target, is_routine] = refused.refusal;
+  const auto& [op, ruling, target, is_routine, guardrail] = refused.refusal;
+  if (guardrail != 0) {
+    return printable(fmt::format("Cordon, the sandbox around this program, refused the request to {}: {}",
+                                 format_endpoint(target.endpoint, target.name), refused.detail)) +
+           "\nOnly the machine's administrator can change that.\n";
+  }
   const Rule* rule = policy_.numbered(ruling.rule);
   const Event event{.op = std::string(kOpNames.at(op)),
                     .target = format_endpoint(target.endpoint),

@@ -23,7 +23,7 @@ constexpr size_t kMaxConnections = 1024;
 class Gateway {
  public:
   Gateway(GatewaySetup setup, int root, int launcher, Channel& channel)
-      : gatekeeper_(Policy{std::move(setup.rules)}, setup.revision, setup.mode, root),
+      : gatekeeper_(std::move(setup), root),
         launcher_(loop_, dup(launcher)),
         daemon_(loop_, dup(channel.fd())) {
     listen(asio::ip::address_v4::loopback());
@@ -68,8 +68,7 @@ class Gateway {
                          constexpr auto kTimeToSwitch = 60s;
                          std::optional<Message> message = channel.receive(kTimeToSwitch);
                          if (!message) return;  // It goes on without cordond.
-                         auto& setup = std::get<GatewaySetup>(*message);
-                         gatekeeper_.revise(Policy{std::move(setup.rules)}, setup.revision);
+                         gatekeeper_.revise(std::get<GatewaySetup>(std::move(*message)));
                          channel.send(Done{});
                          channel.expect<Done>(kTimeToSwitch);
                          follow_policy(channel);

@@ -36,6 +36,7 @@ void Hooks::report(const cordon_endpoint& client, const Refusal& refusal) const 
       static_cast<uint32_t>(refusal.ruling.reason | refusal.ruling.rule << CORDON_RULE_SHIFT),
       static_cast<uint16_t>(refusal.op),
       refusal.is_routine,
+      refusal.guardrail,
       admission_for(refusal.target.name, {}, 0)};
   checked(setsockopt(socket_.get(), CORDON_SOL_GATEWAY, CORDON_SET_REFUSAL, &call, sizeof(call)),
           "report a refusal");

@@ -22,6 +22,7 @@ struct Refusal {
   Ruling ruling;
   Target target;
   bool is_routine = false;
+  uint64_t guardrail = 0;  // its id, if the ruling is its own
 };
 
 // The gateway's calls to the BPF programs on its cgroup.

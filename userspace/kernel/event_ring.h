@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "kernel/programs.h"
@@ -20,6 +21,19 @@ struct KernelEvent {
   uint64_t bytes = 0;
 };
 
+// Ring records in their order, each with its exact repeats folded in.
+class EventBatch {
+ public:
+  void add(std::string_view record);
+  [[nodiscard]] size_t bytes() const { return bytes_; }
+  std::vector<KernelEvent> take() { return std::move(events_); }
+
+ private:
+  std::vector<KernelEvent> events_;
+  std::unordered_map<std::string, size_t> positions_;
+  size_t bytes_ = 0;
+};
+
 // The reading end of the ring buffer. Not thread-safe.
 class EventRing {
  public:
@@ -31,11 +45,10 @@ class EventRing {
   std::vector<KernelEvent> take();
 
  private:
-  struct Batch;
   static int receive(void* ring, void* data, size_t size);
 
   std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> ring_;
-  Batch* batch_ = nullptr;
+  EventBatch* batch_ = nullptr;
 };
 
 }  // namespace cordon

@@ -21,6 +21,7 @@ std::vector<std::string> expected_arguments(const std::string& program) {
   static const std::map<std::string, std::string_view> forms = {
       {"file_open", "file"},
       {"exec", "linux_binprm"},
+      {"exec_done", "linux_binprm"},
       {"path_notify", "path"},
       {"path_mknod", "path dentry int"},
       {"path_mkdir", "path dentry"},

@@ -14,27 +14,51 @@ Layers::Layers(const Programs& programs)
   uint64_t cgroup = 0;
   for (const uint64_t* previous = nullptr; bpf_map_get_next_key(slots_map_, previous, &cgroup) == 0;
        previous = &cgroup) {
-    if (const auto slot = slot_of(cgroup)) {
-      taken_.set(*slot);
-      tables_.keep((*this)[*slot].table, (*this)[*slot].table_words);
+    const std::optional<uint32_t> head = slot_of(cgroup);
+    if (!head) continue;
+    std::vector<uint32_t> slots = hanging_from(*head);
+    slots.push_back(*head);
+    for (const uint32_t slot : slots) {
+      taken_.set(slot);
+      if ((*this)[slot].kind != CORDON_HANGER) tables_.keep((*this)[slot].table, (*this)[slot].table_words);
     }
   }
 }
 
-uint32_t Layers::add(const cordon_layer& settings, const Table& table) {
-  const std::lock_guard lock(mutex_);
+uint32_t Layers::take_slot(const cordon_layer& settings, const Table* table) {
   uint32_t slot = 0;
   while (slot < taken_.size() && taken_.test(slot)) slot++;
-  if (slot == taken_.size()) throw Error("there is no room for more sandboxes", "End some.");
+  // Users must not be able to keep an attachment from coming back.
+  constexpr size_t kKeptForAttachments = 128;
+  const bool is_users = settings.kind == CORDON_SANDBOX || settings.kind == CORDON_GUARDRAIL;
+  if (slot >= taken_.size() - (is_users ? kKeptForAttachments : 0))
+    throw Error("there is no room for more sandboxes", "End some.");
   cordon_layer& layer = (*this)[slot];
   layer = settings;
-  layer.table = tables_.put(table.words());
-  layer.table_words = static_cast<uint32_t>(table.words().size());
-  if (bpf_map_update_elem(slots_map_, &layer.cgroup, &slot, BPF_NOEXIST) != 0) {
-    tables_.drop(layer.table);
-    throw system_error("put the cgroup under its policy");
+  if (table != nullptr) {
+    layer.table = tables_.put(table->words());
+    layer.table_words = static_cast<uint32_t>(table->words().size());
   }
   taken_.set(slot);
+  return slot;
+}
+
+void Layers::give_back(uint32_t slot) {
+  if ((*this)[slot].kind != CORDON_HANGER) tables_.drop((*this)[slot].table);
+  taken_.reset(slot);
+}
+
+void Layers::enter(uint32_t slot) {
+  if (bpf_map_update_elem(slots_map_, &(*this)[slot].cgroup, &slot, BPF_NOEXIST) == 0) return;
+  const Error failure = system_error("put the cgroup under its policy");
+  give_back(slot);
+  throw Error(failure);
+}
+
+uint32_t Layers::add(const cordon_layer& settings, const Table& table) {
+  const std::lock_guard lock(mutex_);
+  const uint32_t slot = take_slot(settings, &table);
+  enter(slot);
   return slot;
 }
 
@@ -69,8 +93,8 @@ void Layers::remove(uint32_t slot) {
   forget_admissions(layer);
   const std::lock_guard lock(mutex_);
   checked(bpf_map_delete_elem(slots_map_, &layer.cgroup), "take a cgroup from its policy");
-  tables_.drop(layer.table);
-  taken_.reset(slot);
+  for (const uint32_t guardrail : hanging_from(slot)) give_back(guardrail);
+  give_back(slot);
 }
 
 std::optional<uint32_t> Layers::slot_of(uint64_t cgroup) const {

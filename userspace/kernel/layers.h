@@ -15,7 +15,13 @@ namespace cordon {
 // Hooks change a layer's counters while cordond reads them.
 inline std::atomic_ref<__u64> shared(__u64& counter) { return std::atomic_ref(counter); }
 
-// The kernel's list of sandboxes and their tables. Thread-safe.
+// A guardrail or an attachment, ready for the kernel.
+struct Overseer {
+  cordon_layer settings;
+  Table table;
+};
+
+// The kernel's list of layers and their tables. Thread-safe.
 class Layers {
  public:
   explicit Layers(const Programs& programs);
@@ -24,13 +30,30 @@ class Layers {
   uint32_t add(const cordon_layer& settings, const Table& table);
   // Switches in one step.
   void replace(uint32_t slot, const Table& table);
-  // The cgroup must be empty, and so must its gateway's.
+  // The cgroup must be empty, and so must its gateway's. Its guardrails go with it.
   void remove(uint32_t slot);
+
+  // Switches all of a sandbox's guardrails in one step.
+  void set_guardrails(uint32_t sandbox, std::span<const Overseer> guardrails);
+  // Only one thread at a time may call the next three. The first takes over from `replaced` in one step, as
+  // detach() would, and gives its slot.
+  uint32_t attach(const Overseer& attachment, std::optional<uint32_t> replaced);
+  // It judges nothing once this returns. Its counters can be read until discard().
+  void detach(uint32_t slot);
+  void discard(uint32_t slot);
+  [[nodiscard]] std::vector<uint32_t> attachments();
 
   [[nodiscard]] std::optional<uint32_t> slot_of(uint64_t cgroup) const;
   [[nodiscard]] cordon_layer& operator[](uint32_t slot) const { return layers_->at(slot); }
 
  private:
+  // These want the mutex held.
+  uint32_t take_slot(const cordon_layer& settings, const Table* table);
+  void give_back(uint32_t slot);
+  void enter(uint32_t slot);
+
+  [[nodiscard]] std::vector<uint32_t> hanging_from(uint32_t slot) const;
+  [[nodiscard]] __u32& link_to(uint32_t slot) const;
   void forget_admissions(cordon_layer& layer) const;
 
   int slots_map_;
@@ -39,6 +62,17 @@ class Layers {
   std::mutex mutex_;
   TableStore tables_;
   std::bitset<CORDON_MAX_SANDBOXES> taken_;
+};
+
+// The switch for all guardrails and attachments.
+class Oversight {
+ public:
+  explicit Oversight(int map) : map_(map) {}
+  [[nodiscard]] cordon_oversight state() const;
+  void set(cordon_oversight state) const;
+
+ private:
+  int map_;
 };
 
 }  // namespace cordon

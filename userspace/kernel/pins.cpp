@@ -64,6 +64,8 @@ void keep_only_pins(const std::vector<std::string>& sets) {
   for (const std::string& layout : foreign_layouts()) fs::remove_all(layout);
 }
 
+void remove_all_pins() { fs::remove_all(top_folder()); }
+
 std::vector<std::string> foreign_layouts() {
   std::vector<std::string> layouts;
   for (const fs::path& layout : entries_of(top_folder())) {

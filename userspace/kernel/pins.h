@@ -21,6 +21,9 @@ void pin_set(const std::string& set, const Objects& objects);
 // Removes every other set, which detaches the programs of other builds and layouts.
 void keep_only_pins(const std::vector<std::string>& sets);
 
+// Takes every program off, for good.
+void remove_all_pins();
+
 // The folders of layouts that this build cannot read.
 std::vector<std::string> foreign_layouts();
 

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "policy/launch_rules.h"
 
 namespace cordon {
 namespace {
@@ -85,6 +86,7 @@ Context Context::of_this_process(const std::string& folder) {
   const std::string program = own_program();
   context.own_programs = {program, join_path(parent_path(program), "cordond")};
   context.resolver = read_resolver_settings(std::ifstream(kResolvConf));
+  context.launch_rules = read_launch_rules();
   return context;
 }
 

@@ -31,6 +31,11 @@ struct Context {
   // Set for a change to a running sandbox: whether a grant may follow this link to that path. It may throw.
   std::function<bool(const Rule&, const Link&, const std::string&)> may_follow;
 
+  // Set for an administrator's policy: the paths for which a rule's leading names stand.
+  std::function<std::vector<std::string>(const Rule&, const std::string&)> read_links;
+  // The part of the guardrails that falls to a launcher.
+  std::vector<Rule> launch_rules;
+
   static Context of_this_process(const std::string& folder = ".");
 };
 

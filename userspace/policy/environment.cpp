@@ -10,7 +10,9 @@ bool is_denied(const std::vector<const Rule*>& rules, const std::string& name) {
   const Rule* deny = nullptr;
   const Rule* keep = nullptr;
   for (const Rule* rule : rules) {
-    if (glob_matches(rule->pattern, name)) (rule->kind == RuleKind::kEnvDeny ? deny : keep) = rule;
+    if (!glob_matches(rule->pattern, name)) continue;
+    if (rule->kind == RuleKind::kGuardedEnv) return true;
+    (rule->kind == RuleKind::kEnvDeny ? deny : keep) = rule;
   }
   return deny != nullptr && (keep == nullptr || keep->source < deny->source);
 }
@@ -20,7 +22,9 @@ bool is_denied(const std::vector<const Rule*>& rules, const std::string& name) {
 std::vector<std::string> remove_denied_variables(const Policy& policy, Environment& variables) {
   std::vector<const Rule*> rules;
   for (const Rule& rule : policy.rules) {
-    if (rule.kind == RuleKind::kEnvDeny || rule.kind == RuleKind::kEnvKeep) rules.push_back(&rule);
+    if (rule.kind == RuleKind::kEnvDeny || rule.kind == RuleKind::kEnvKeep ||
+        rule.kind == RuleKind::kGuardedEnv)
+      rules.push_back(&rule);
   }
   std::vector<std::string> removed;
   for (const auto& [name, value] : variables) {

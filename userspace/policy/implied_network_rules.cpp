@@ -39,6 +39,14 @@ void add_searched_names(std::vector<Rule>& added, const Rule& rule, const Contex
 
 }  // namespace
 
+void add_name_server_rules(Policy& policy, const Context& context) {
+  std::vector<Rule> added;
+  for (const Rule& rule : policy.rules) {
+    if (rule.kind == RuleKind::kNetAllow && rule.pattern == "*") allow_name_servers(added, rule, context);
+  }
+  std::ranges::move(added, std::back_inserter(policy.rules));
+}
+
 void add_implied_network_rules(Policy& policy, const Context& context, size_t first_new) {
   std::vector<Rule> added;
   for (const Rule& rule : std::span(policy.rules).subspan(first_new)) {

@@ -71,6 +71,12 @@ void mark_private_folders(std::vector<Rule>& added, const Context& context) {
 
 std::string configuration_folder(const std::string& home) { return join_path(home, ".config/cordon"); }
 
+void add_unprotected_folders(std::vector<Rule>& added, const Policy& policy) {
+  if (policy.protects_own()) return;
+  for (const char* folder : {"/**/node_modules", "/**/site-packages"})
+    added.push_back({.kind = RuleKind::kUnprotected, .text = folder, .origin = kBuiltIn, .pattern = folder});
+}
+
 void add_implied_rules(Policy& policy, const std::vector<std::string>& policy_files, const Context& context) {
   std::vector<Rule> added;
   std::set<std::string> tops = {context.folder, resolve_links(context.homes.front()).back()};
@@ -81,12 +87,10 @@ void add_implied_rules(Policy& policy, const std::vector<std::string>& policy_fi
   for (const Rule& rule : policy.rules) {
     if (rule.kind == RuleKind::kProtect) protect_link_targets(added, rule, tops);
   }
-  for (const char* folder : {"/**/node_modules", "/**/site-packages"}) {
-    if (policy.protects_own()) break;
-    added.push_back({.kind = RuleKind::kUnprotected, .text = folder, .origin = kBuiltIn, .pattern = folder});
-  }
+  add_unprotected_folders(added, policy);
+  added.insert(added.end(), context.launch_rules.begin(), context.launch_rules.end());
   mark_private_folders(added, context);
-  for (const char* folder : {"/etc/cordon", "/var/lib/cordon", kRunFolder}) seal(added, folder);
+  for (const char* folder : {kConfigurationFolder, kStateFolder, kRunFolder}) seal(added, folder);
   for (const std::string& home : context.homes) seal(added, configuration_folder(home));
   for (const std::string& file : policy_files) seal(added, file);
   for (const std::string& program : context.own_programs) seal(added, program);

@@ -14,4 +14,7 @@ std::string configuration_folder(const std::string& home);
 // `policy_files` are the files that it was read from.
 void add_implied_rules(Policy& policy, const std::vector<std::string>& policy_files, const Context& context);
 
+// Those beneath which `protect` does not apply.
+void add_unprotected_folders(std::vector<Rule>& added, const Policy& policy);
+
 }  // namespace cordon

@@ -55,17 +55,21 @@ double take_amount(std::string_view& text, const Scale& scale) {
 
 }  // namespace
 
+std::optional<uint64_t> parse_amount(RuleKind kind, std::string_view text) {
+  const Scale& scale = scale_of(kind);
+  double value = take_amount(text, scale);
+  while (kind == RuleKind::kTime && !text.empty() && !std::isnan(value)) value += take_amount(text, scale);
+  const bool is_whole = kind != RuleKind::kPids || value == std::floor(value);
+  if (!text.empty() || !is_whole || std::isnan(value) || value < scale.lowest || value > scale.highest)
+    return std::nullopt;
+  return std::llround(value);
+}
+
 std::optional<uint64_t> parse_limit(const Rule& rule) {
   if (rule.pattern == "none") return std::nullopt;
-  const Scale& scale = scale_of(rule.kind);
-  std::string_view rest = rule.pattern;
-  double value = take_amount(rest, scale);
-  while (rule.kind == RuleKind::kTime && !rest.empty() && !std::isnan(value))
-    value += take_amount(rest, scale);
-  const bool is_whole = rule.kind != RuleKind::kPids || value == std::floor(value);
-  if (!rest.empty() || !is_whole || std::isnan(value) || value < scale.lowest || value > scale.highest)
-    throw rule.error("this is not a limit that can be set", scale.mend);
-  return std::llround(value);
+  const std::optional<uint64_t> value = parse_amount(rule.kind, rule.pattern);
+  if (!value) throw rule.error("this is not a limit that can be set", scale_of(rule.kind).mend);
+  return value;
 }
 
 std::optional<uint64_t> limit_of(const Policy& policy, RuleKind kind) {

@@ -8,6 +8,9 @@ namespace cordon {
 
 inline constexpr uint64_t kCpuPeriodUs = 100'000;
 
+// A size or a time, as a limit of that kind is written. Nothing for a wrong one.
+std::optional<uint64_t> parse_amount(RuleKind kind, std::string_view text);
+
 // A limit's value: bytes, tasks, microseconds of CPU in each period, or milliseconds. Nothing for "none".
 // Throws for a wrong one.
 std::optional<uint64_t> parse_limit(const Rule& rule);

@@ -33,6 +33,7 @@ std::vector<std::string> resolve(const std::string& path, const Context& context
 }  // namespace
 
 std::vector<std::string> readings_of(Rule& rule, const PatternParts& parts, const Context& context) {
+  if (context.read_links) return context.read_links(rule, parts.literal);
   const std::string name = parts.literal.substr(parts.literal.rfind('/') + 1);
   if (stops_before_last_name(rule) && parts.rest.empty() && name != "." && name != "..") {
     return {join_path(resolve(parent_path(parts.literal), context).back(), name)};

@@ -23,7 +23,8 @@ namespace fs = std::filesystem;
 
 class Loader {
  public:
-  explicit Loader(const Context& context) : context_(context) {}
+  enum class Rules { kResolved, kAsWritten };
+  explicit Loader(const Context& context, Rules form = Rules::kResolved) : context_(context), form_(form) {}
 
   // `shown_folder` is the folder that a relative name starts in, as the user wrote it.
   void add(const Source::Reference& reference, const fs::path& shown_folder) {
@@ -63,7 +64,7 @@ class Loader {
     for (Rule rule : rules) {
       rule.source = source_count_;
       rule.follows_links = follows_links;
-      for (Rule& resolved : resolve_rule(rule, context_)) {
+      for (Rule& resolved : form_ == Rules::kResolved ? resolve_rule(rule, context_) : std::vector{rule}) {
         // Each name costs a system call.
         names_ += std::ranges::count(resolved.pattern, '/');
         if (names_ > kMaxNames) {
@@ -74,6 +75,8 @@ class Loader {
       }
     }
   }
+
+  WrittenPolicy as_written() { return {std::move(policy_.rules), std::move(files_)}; }
 
   Policy finish() {
     add_implied_rules(policy_, files_, context_);
@@ -116,7 +119,9 @@ class Loader {
   std::string read(const std::string& path, const std::string& shown, const Source::Reference& reference) {
     std::string text;
     try {
-      const Fd file(checked(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY), "open policy", shown));
+      const Fd file(checked(
+          open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | (form_ == Rules::kAsWritten ? O_NONBLOCK : 0)),
+          "open policy", shown));
       text = read_all(file.get(), shown, kMaxPolicyBytes - bytes_);
     } catch (const Error& error) {
       std::vector<std::string> names;
@@ -135,6 +140,7 @@ class Loader {
   }
 
   const Context& context_;
+  Rules form_;
   Policy policy_;
   std::vector<OpenSource> open_;
   std::set<std::string> seen_;
@@ -200,6 +206,12 @@ void extend_policy(Policy& policy, const std::vector<Rule>& flags, const Context
     policy.rules.insert(policy.rules.end(), resolved.begin(), resolved.end());
   }
   add_implied_network_rules(policy, context, first_new);
+}
+
+WrittenPolicy read_policy(const std::vector<std::string>& names, const Context& context) {
+  Loader loader(context, Loader::Rules::kAsWritten);
+  for (const std::string& name : names) loader.add({name, ""}, "");
+  return loader.as_written();
 }
 
 Policy load_policy(const PolicyChoice& choice, const Context& context) {

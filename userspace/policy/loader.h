@@ -19,6 +19,14 @@ struct PolicyChoice {
 // Reads every source, in order, and resolves its rules. Throws for the first thing wrong.
 Policy load_policy(const PolicyChoice& choice, const Context& context);
 
+struct WrittenPolicy {
+  std::vector<Rule> rules;
+  std::vector<std::string> files;
+};
+
+// Reads every source, in order, and resolves nothing. It never waits for a named pipe.
+WrittenPolicy read_policy(const std::vector<std::string>& names, const Context& context);
+
 // Adds these as a last source, with what follows from them. The rules that are there keep their places.
 void extend_policy(Policy& policy, const std::vector<Rule>& flags, const Context& context);
 

@@ -10,17 +10,18 @@
 
 namespace cordon {
 
+std::string_view Rule::key() const {
+  return kRuleKeys.at(static_cast<size_t>(is_recording(kind) ? RuleKind::kRecord : kind));
+}
+
 std::string Rule::label() const {
-  return fmt::format("{} {} {}{}", origin, kRuleKeys.at(static_cast<size_t>(kind)), text,
-                     reason.empty() ? "" : ": " + reason);
+  return fmt::format("{} {} {}{}", origin, key(), text, reason.empty() ? "" : ": " + reason);
 }
 
 Error Rule::error(std::string_view cause, std::string mend) const {
   // A NUL would end the message early.
   const std::string shown = replace_all(text, std::string_view("\0", 1), "\\0");
-  return Error(
-      fmt::format("{}: {} \"{:.200}\": {}", origin, kRuleKeys.at(static_cast<size_t>(kind)), shown, cause),
-      std::move(mend));
+  return Error(fmt::format("{}: {} \"{:.200}\": {}", origin, key(), shown, cause), std::move(mend));
 }
 
 const Rule* Policy::last(RuleKind kind) const {
@@ -65,7 +66,13 @@ std::vector<Rule> parse_rule_flags(std::span<const std::string> words) {
   return rules;
 }
 
-bool is_switch(RuleKind kind) { return kind == RuleKind::kProtectOwn || kind == RuleKind::kFollowLinks; }
+bool is_switch(RuleKind kind) {
+  return kind == RuleKind::kProtectOwn || kind == RuleKind::kFollowLinks || kind == RuleKind::kAuditOnly;
+}
+
+bool is_recording(RuleKind kind) {
+  return kind == RuleKind::kRecord || kind == RuleKind::kRecordRead || kind == RuleKind::kRecordWrite;
+}
 
 bool is_limit(RuleKind kind) { return kind >= RuleKind::kMemory && kind <= RuleKind::kTime; }
 
@@ -85,7 +92,8 @@ bool is_network_rule(RuleKind kind) {
 
 bool is_path_rule(RuleKind kind) {
   return is_file_grant(kind) || is_path_denial(kind) || kind == RuleKind::kUnixConnect ||
-         kind == RuleKind::kUnprotected || kind == RuleKind::kDisposable;
+         kind == RuleKind::kUnprotected || kind == RuleKind::kDisposable || kind == RuleKind::kRecordRead ||
+         kind == RuleKind::kRecordWrite;
 }
 
 }  // namespace cordon

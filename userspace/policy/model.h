@@ -36,6 +36,9 @@ enum class RuleKind : uint8_t {
   kPids,
   kCpus,
   kTime,
+  kRecord,
+  kAuditOnly,
+  kCgroup,
   // Cordon adds these itself.
   kUnprotected,
   kSealed,
@@ -44,6 +47,10 @@ enum class RuleKind : uint8_t {
   kProxyAddress,
   kNameServer,
   kGatewayRead,
+  kRecordRead,  // these two are what a kRecord with a path becomes
+  kRecordWrite,
+  kGuardedEnv,    // a guardrail removes this variable
+  kGuardedNames,  // a guardrail denies host names, so even a policy with none may need a gateway
   kCount,
 };
 
@@ -53,9 +60,10 @@ inline constexpr std::array<std::string_view, static_cast<size_t>(RuleKind::kCou
     "files.protect",    "exec.deny",         "unix.connect",       "network.allow", "network.deny",
     "network.listen",   "env.deny",          "env.keep",           "audit.quiet",   "network.proxy",
     "network.no_proxy", "files.protect_own", "files.follow_links", "files.mkdir",   "env.set",
-    "limits.memory",    "limits.pids",       "limits.cpus",        "limits.time",   "unprotected",
-    "sealed",           "disposable",        "http_proxy",         "proxy_address", "name_server",
-    "gateway_read"};
+    "limits.memory",    "limits.pids",       "limits.cpus",        "limits.time",   "audit.record",
+    "audit.only",       "attach.cgroup",     "unprotected",        "sealed",        "disposable",
+    "http_proxy",       "proxy_address",     "name_server",        "gateway_read",  "record_read",
+    "record_write",     "guarded_env",       "guarded_names"};
 static_assert(!kRuleKeys.back().empty());
 
 inline constexpr size_t kMaxRules = 30000;
@@ -67,6 +75,8 @@ inline constexpr size_t kMaxSources = 100;
 
 // The origin of rules that Cordon adds.
 inline constexpr const char* kBuiltIn = "built-in";
+// As the pattern of kGuardedNames: a sandbox that only audits reaches the network with no grant.
+inline constexpr const char* kEvenWithoutGrants = "always";
 
 struct Rule {
   RuleKind kind = RuleKind::kRead;
@@ -81,6 +91,9 @@ struct Rule {
   bool follows_links = true;    // as its source says
   std::string unfollowed_link;  // which leaves this grant with no effect
 
+  bool operator==(const Rule&) const = default;
+  // As it was written.
+  [[nodiscard]] std::string_view key() const;
   // "policy.toml:7 files.deny ~/.ssh"
   [[nodiscard]] std::string label() const;
   // As opposed to a preset's, or one that Cordon adds.
@@ -136,6 +149,7 @@ std::vector<Rule> parse_rule_flags(std::span<const std::string> words);
 
 bool is_switch(RuleKind kind);
 bool is_limit(RuleKind kind);
+bool is_recording(RuleKind kind);
 bool is_file_grant(RuleKind kind);
 bool is_path_denial(RuleKind kind);
 // Whether it names a host or addresses, and ports.

@@ -52,18 +52,20 @@ void NetworkRules::append_classes(std::vector<cordon_address_rule>& entries, Rol
   }
 }
 
-std::vector<cordon_address_rule> NetworkRules::kernel_entries() const {
+std::vector<cordon_address_rule> NetworkRules::address_entries() const {
   std::vector<cordon_address_rule> entries;
-  if (!needs_gateway()) {
-    std::ranges::transform(addresses_, std::back_inserter(entries), &AddressRule::entry);
-    return entries;
-  }
+  std::ranges::transform(addresses_, std::back_inserter(entries), &AddressRule::entry);
+  return entries;
+}
+
+std::vector<cordon_address_rule> NetworkRules::kernel_entries() const {
+  if (!needs_gateway()) return address_entries();
   const auto is_early = [](const AddressRule& rule) {
     const bool is_for_dns =
         rule.entry.first_port == CORDON_DNS_PORT && rule.entry.last_port == CORDON_DNS_PORT;
     return rule.entry.action == CORDON_ADDRESS_DENY || (is_for_dns && !rule.is_any);
   };
-  entries = own_servers_;
+  std::vector<cordon_address_rule> entries = own_servers_;
   for (const AddressRule& rule : addresses_) {
     if (is_early(rule)) entries.push_back(rule.entry);
   }

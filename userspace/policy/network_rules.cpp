@@ -27,6 +27,10 @@ NetworkRules::NetworkRules(const Policy& policy) {
   }
   std::ranges::stable_sort(addresses_, {}, [](const AddressRule& rule) { return rule.entry.action; });
   add_proxies(policy);
+  if (const Rule* guarded = policy.last(RuleKind::kGuardedNames)) {
+    denies_names_ = true;
+    grants_names_ |= guarded->pattern == kEvenWithoutGrants;
+  }
 }
 
 void NetworkRules::add(const Rule& rule, uint16_t number) {

@@ -40,6 +40,8 @@ class NetworkRules {
   [[nodiscard]] bool needs_gateway() const;
   // In the order in which the kernel searches them.
   [[nodiscard]] std::vector<cordon_address_rule> kernel_entries() const;
+  // The same for a layer that has no gateway.
+  [[nodiscard]] std::vector<cordon_address_rule> address_entries() const;
 
   // Whether a question about the name may leave the machine.
   [[nodiscard]] Ruling on_question(const std::string& name) const;

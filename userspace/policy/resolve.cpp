@@ -11,6 +11,7 @@
 #include "policy/limits.h"
 #include "policy/links.h"
 #include "policy/proxy.h"
+#include "policy/recording.h"
 
 namespace cordon {
 namespace {
@@ -153,6 +154,16 @@ std::vector<std::string> patterns_of(Rule& rule, const Context& context) {
   return patterns;
 }
 
+// A recorded path is watched under every name that a denial would shut.
+std::vector<std::string> recorded_patterns_of(Rule& rule, const Context& context) {
+  refuse_slips(rule.text);
+  const Recording recording = parse_recording(rule.text);
+  if (recording.path.empty()) return {rule.text};
+  rule.kind = recording.op == CORDON_OP_READ ? RuleKind::kRecordRead : RuleKind::kRecordWrite;
+  Rule denial{.kind = RuleKind::kDeny, .text = recording.path};
+  return patterns_of(denial, context);
+}
+
 // Only the gateway needs to know them.
 void hide_login_variables(std::vector<Rule>& resolved, const Rule& proxy) {
   const std::string& text = proxy.text;
@@ -168,9 +179,15 @@ void hide_login_variables(std::vector<Rule>& resolved, const Rule& proxy) {
 }  // namespace
 
 std::vector<Rule> resolve_rule(Rule rule, const Context& context) {
+  if (rule.kind == RuleKind::kAuditOnly || rule.kind == RuleKind::kCgroup) {
+    throw rule.error("this key is for a guardrail or an attachment",
+                     "For a run, use --audit. To check such a file, use `cordon check --as guardrail` or "
+                     "`--as attachment`.");
+  }
   std::vector<std::string> patterns;
   try {
-    patterns = patterns_of(rule, context);
+    patterns =
+        rule.kind == RuleKind::kRecord ? recorded_patterns_of(rule, context) : patterns_of(rule, context);
   } catch (const Error& error) {
     throw without_password(rule).error(error.what(), error.mend());
   }

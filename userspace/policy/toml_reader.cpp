@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "policy/toml_library.h"
+#include "policy/toml_document.h"
 
 namespace cordon {
 namespace {
@@ -103,10 +103,6 @@ class Reader {
     }
     for (const auto& [key, value] : *body.as_table()) {
       const std::string full_key = fmt::format("{}.{}", section.str(), key.str());
-      if (full_key == "audit.record") {
-        throw Error(at(key) + ": audit.record cannot be honoured yet",
-                    "Remove it. Refusals are always reported.");
-      }
       const auto* known = std::ranges::find(kRuleKeys, full_key);
       if (known == kRuleKeys.end()) throw unknown(key, section.str());
       const auto kind = static_cast<RuleKind>(known - kRuleKeys.begin());
@@ -124,6 +120,10 @@ class Reader {
     if (kind == RuleKind::kProxy) {
       if (!value.is_string())
         throw Error(at(value) + ": proxy must be one quoted address", R"(Write proxy = "http://HOST:PORT".)");
+      add(kind, value, value.as_string()->get());
+    } else if (kind == RuleKind::kCgroup) {
+      if (!value.is_string())
+        throw Error(at(value) + ": cgroup must be one quoted path", R"(Write cgroup = "/user.slice".)");
       add(kind, value, value.as_string()->get());
     } else if (is_switch(kind)) {
       if (!value.is_boolean())
@@ -190,12 +190,16 @@ std::string mend_for(std::string_view cause) {
 }  // namespace
 
 Source read_toml_policy(std::string_view text, const std::string& name) {
+  return Reader(name).read(parse_toml(text, name));
+}
+
+toml::table parse_toml(std::string_view text, const std::string& name) {
   if (text.find('\0') != std::string_view::npos) {
     throw Error(name + ":1: this is UTF-16 or binary, not UTF-8 text", "Save the policy as UTF-8.");
   }
   refuse_endless_keys(text, name);
   try {
-    return Reader(name).read(toml::parse(text));
+    return toml::parse(text);
   } catch (const toml::parse_error& error) {
     throw Error(fmt::format("{}:{}: {}", name, error.source().begin.line, error.description()),
                 mend_for(error.description()));

@@ -1,0 +1,6 @@
+# Runs on CPack's staged files, for what Debian wants otherwise than `cmake --install` leaves it.
+
+set(share "${CPACK_TEMPORARY_DIRECTORY}/usr/share")
+file(RENAME "${share}/zsh/site-functions" "${share}/zsh/vendor-completions")
+file(GLOB manuals "${share}/man/*/*")
+execute_process(COMMAND gzip -9 --no-name ${manuals} COMMAND_ERROR_IS_FATAL ANY)

@@ -1,0 +1,99 @@
+# shellcheck shell=bash disable=SC2154 # Part of tests/package/run, which sets work, tree and promtool.
+# Checks that need no VM.
+
+no_file_names_the_checkout() {
+    test -s "$tree/usr/bin/cordond"
+    not grep --recursive --files-with-matches --fixed-strings "$checkout/" "$tree"
+    not zgrep --files-with-matches --fixed-strings "$checkout/" "$tree"/usr/share/man/*/*
+}
+
+every_file_in_etc_is_a_conffile() {
+    same "$(find "$tree/etc" -type f -printf '/etc/%P\n' | sort)" "$(sort "$tree/DEBIAN/conffiles")"
+}
+
+the_settings_shown_are_the_documented_defaults() {
+    same "$(sed -n 's/^#\([a-z_]* = \)/\1/p' "$tree/etc/cordon/cordond.toml")" \
+        "$(sed -n '/^## Settings/,$s/^\([a-z_]* = [^ ]*\).*/\1/p' docs/audit.md)"
+}
+
+the_manuals_render() {
+    local manual
+    for manual in cordon.1 cordon-policy.5 cordon-events.7 cordond.8; do
+        same "$(man --warnings --manpath "$tree/usr/share/man" "$manual" 2>&1 >"$work/$manual.txt")" ''
+        grep -x 'SEE ALSO' "$work/$manual.txt"
+    done
+    grep -e '--keep-env VAR' "$work/cordon.1.txt"
+    grep -e --release "$work/cordond.8.txt"
+    grep -x ' *Precedence' "$work/cordon-policy.5.txt"
+}
+
+install_to() { DESTDIR=$work/staged cmake --install build --prefix "$1"; }
+
+a_private_prefix_gets_all_and_etc_nothing() {
+    install_to '/opt/my cordon'
+    same "$(ls "$work/staged")" opt
+    grep -x 'ExecStart="/opt/my cordon/bin/cordond"' "$work/staged/opt/my cordon/lib/systemd/system/cordond.service"
+}
+
+installing_again_keeps_what_was_edited_or_removed() {
+    local etc=$work/staged/etc/cordon
+    install_to /usr/local
+    echo edited >>"$etc/cordond.toml"
+    rm "$etc/attachments.d/workstation.toml"
+    install_to /usr/local
+    grep -x edited "$etc/cordond.toml"
+    same "$(find "$etc/attachments.d" "$etc/guardrails.d" -mindepth 1 2>&1)" ''
+}
+
+terminal() { tmux -S "$work/tmux" -f /dev/null "$@"; }
+
+shows() { terminal capture-pane -p | grep --fixed-strings -e "$1"; }
+
+# completes TYPED WHOLE
+completes() {
+    terminal send-keys C-u C-l "cordon $1" Tab
+    await shows "cordon $2"
+}
+
+it_completes_in() {
+    local share=$tree/usr/share home=$work/home-$1
+    mkdir -p "$home/.config/fish"
+    touch "$home/notes.txt"
+    echo "source /usr/share/bash-completion/bash_completion; PS1='ready '" >"$home/.bashrc"
+    echo "fpath+=(${share@Q}/zsh/vendor-completions); autoload compinit; compinit -u; PS1='ready '" >"$home/.zshrc"
+    # Its suggestions would look like completions, and without that folder it would read every manual page.
+    echo "set fish_autosuggestion_enabled 0; function fish_prompt; echo 'ready '; end" >"$home/.config/fish/config.fish"
+    mkdir -p "$home/.local/share/fish/generated_completions"
+    trap 'terminal capture-pane -p | grep .; terminal kill-server' EXIT
+    terminal new-session -d -x 150 -c "$home" \
+        env -i TERM=screen LANG=C.UTF-8 HOME="$home" XDG_DATA_DIRS="$share" PATH="$tree/usr/bin:/usr/bin:/bin" "$1"
+    await shows ready
+    completes doc doctor
+    completes 'run --keep-e' 'run --keep-env'
+    completes 'run -p worksp' 'run -p workspace'
+    completes 'run --policy=worksp' 'run --policy=workspace'
+    completes 'run --read not' 'run --read notes.txt'
+    completes 'run --net a.test:443 --quiet whoam' 'run --net a.test:443 --quiet whoami'
+    completes 'run -- whoam' 'run -- whoami'
+    completes 'run --net a.test:443 ls --almost' 'run --net a.test:443 ls --almost-all'
+    completes 'why -p base conn' 'why -p base connect'
+    completes 'why read not' 'why read notes.txt'
+    completes 'log --decision au' 'log --decision audit'
+}
+
+promtool_accepts_the_metrics() {
+    local file
+    for file in "$work"/{printed,written}.prom; do
+        test -s "$file"
+        "$promtool" check metrics <"$file"
+    done
+}
+
+the_alerts_fire() {
+    local metric
+    "$promtool" check rules packaging/prometheus/alerts.yml
+    "$promtool" test rules tests/package/alerts-test.yml
+    grep -o 'cordon_[a-z_]*' packaging/prometheus/alerts.yml | while read -r metric; do
+        grep "^${metric}[ {]" "$work/printed.prom"
+    done
+}

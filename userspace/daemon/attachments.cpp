@@ -1,0 +1,246 @@
+#include "daemon/attachments.h"
+
+#include <spdlog/spdlog.h>
+#include <sys/inotify.h>
+
+#include "base/text.h"
+#include "daemon/records.h"
+
+namespace cordon {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kTimeToSettle = 10s;
+
+bool exists(const std::string& cgroup) {
+  return access(join_path(cgroup, "cgroup.events").c_str(), F_OK) == 0;
+}
+
+// The process may have gone, or have moved to mounts of its own making.
+Viewer viewer_of(const SandboxRecord& record) {
+  const AttachmentRecord& attachment = record.attachment;
+  const bool takes_anyones = attachment.viewer != 0 && !attachment.has_roots_mounts;
+  std::optional<Viewer> viewer = Viewer::again(attachment.viewer, attachment.viewer_start);
+  if (viewer && (viewer->is_roots() || takes_anyones || attachment.viewer == 0)) return std::move(*viewer);
+  return Viewer::of_cgroup(record.info.cgroup,
+                           takes_anyones ? Viewer::Mounts::kAnyones : Viewer::Mounts::kRoots);
+}
+
+}  // namespace
+
+Attachments::Attachments(Layers& layers, Marks& marks, Registry& registry, Dispatcher& dispatcher,
+                         std::string cgroup_root)
+    : attacher_(layers, marks, registry, dispatcher),
+      registry_(registry),
+      dispatcher_(dispatcher),
+      cgroup_root_(std::move(cgroup_root)),
+      watches_(checked(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), "watch for cgroups")) {}
+
+// It may be written with the place of the tree before it, or without.
+std::string Attachments::path_of(const AdminPolicy& policy) const {
+  std::string path = cgroup_root_;
+  for (const std::string& name :
+       split(path_beneath(policy.cgroup, cgroup_root_).value_or(policy.cgroup), '/')) {
+    if (name != ".") path = join_path(path, name);
+  }
+  return path;
+}
+
+void Attachments::refuse_unfit_cgroup(const AdminPolicy& policy) const {
+  const std::string path = path_of(policy);
+  if (path_beneath(join_path(cgroup_root_, Process::open(getpid()).cgroup()), path)) {
+    throw Error(fmt::format("cordond itself runs in {}", policy.cgroup),
+                "Attach to cgroups beneath it, such as /user.slice or a unit's.");
+  }
+  if (split(path.substr(cgroup_root_.size()), '/').size() >= CORDON_MAX_CGROUP_LEVELS)
+    throw Error(fmt::format("{} lies too deep in the tree", policy.cgroup), "Attach to a cgroup above it.");
+  std::vector<std::string> others;
+  for (const SandboxPtr& other : registry_.all()) {
+    const SandboxInfo& info = other->record.info;
+    if (info.is_attachment && info.name != policy.name) others.push_back(info.cgroup);
+    if (!info.is_attachment && (path_beneath(path, info.cgroup) || path == info.cgroup + "-gateway"))
+      throw Error(fmt::format("{} belongs to the sandbox {}", policy.cgroup, info.name),
+                  "Use `cordon update`, or a guardrail.");
+  }
+  std::vector<std::string> places = others;
+  places.push_back(path);
+  for (const std::string& place : places) {
+    const auto is_over = [&place](const std::string& cgroup) {
+      return path_beneath(place, cgroup).has_value();
+    };
+    if (is_over(path) && std::ranges::count_if(others, is_over) >= CORDON_MAX_ATTACHMENTS) {
+      throw Error(fmt::format("at most {} attachments can cover one process", +CORDON_MAX_ATTACHMENTS),
+                  "Merge some, with extends.");
+    }
+  }
+}
+
+void Attachments::put_on(Entry& entry, Viewer viewer) {
+  refuse_unfit_cgroup(entry.wanted.policy);
+  // Its earlier paths count only as seen from the same place.
+  entry.wanted.id =
+      entry.attached && entry.view == viewer.identity() ? entry.attached->record.attachment.id : 0;
+  entry.attached = attacher_.attach(entry.wanted, path_of(entry.wanted.policy), viewer, entry.attached);
+  entry.view = viewer.identity();
+}
+
+void Attachments::take_off(Entry& entry, const std::string& why) {
+  if (entry.attached) attacher_.end(entry.attached, why);
+  entry.attached = nullptr;
+  entry.is_populated = false;
+}
+
+void Attachments::watch(const std::string& cgroup) const {
+  // From the top, so that a folder that appears meanwhile is either seen or told of.
+  std::string path = cgroup_root_;
+  for (const std::string& name : split(cgroup.substr(cgroup_root_.size()), '/')) {
+    inotify_add_watch(watches_.get(), path.c_str(), IN_CREATE | IN_DELETE);
+    path = join_path(path, name);
+  }
+  inotify_add_watch(watches_.get(), join_path(cgroup, "cgroup.events").c_str(), IN_MODIFY);
+}
+
+void Attachments::follow(Entry& entry, bool has_changed) {
+  const std::string path = path_of(entry.wanted.policy);
+  watch(path);
+  if (entry.attached && !(exists(path) && cgroup_id(path) == entry.attached->record.cgroup_id)) {
+    take_off(entry, "its cgroup has gone");
+    if (!entry.wanted.is_declared) return;
+  }
+  if (!exists(path)) return;
+  const bool was_populated = std::exchange(entry.is_populated, Cgroup(path).is_populated());
+  if (entry.is_populated && !was_populated && !path.ends_with(".slice"))
+    entry.settled = Clock::now() + kTimeToSettle;
+  const bool may_see_otherwise =
+      !entry.attached || was_populated != entry.is_populated || Clock::now() < entry.settled;
+  if (!may_see_otherwise && !has_changed) return;
+  Viewer viewer =
+      may_see_otherwise ? Viewer::of_cgroup(path, Viewer::Mounts::kRoots) : viewer_of(entry.attached->record);
+  if (has_changed || !entry.attached || viewer.identity() != entry.view) put_on(entry, std::move(viewer));
+}
+
+void Attachments::try_to_follow(Entry& entry, bool has_changed) {
+  try {
+    follow(entry, has_changed || !entry.problem.empty());
+    entry.problem.clear();
+  } catch (const std::exception& error) {
+    const std::string problem =
+        fmt::format("{}{} {}: {}", kAttachmentPrefix, entry.wanted.policy.name,
+                    entry.attached ? "keeps its last good rules" : "is not in force", error.what());
+    if (std::exchange(entry.problem, problem) != problem) dispatcher_.announce(notice(kProblemOp, problem));
+  }
+}
+
+void Attachments::adopt_all() {
+  const std::lock_guard lock(mutex_);
+  for (SandboxRecord& record : load_attachment_records()) {
+    Viewer viewer = viewer_of(record);
+    const AttachmentRecord wanted = record.attachment;
+    const bool cgroup_is_same =
+        exists(record.info.cgroup) && cgroup_id(record.info.cgroup) == record.cgroup_id;
+    // An upgrade to another layout leaves its record, and no layer.
+    const SandboxPtr attached = attacher_.adopt(std::move(record), viewer);
+    if (!attached && (!cgroup_is_same || entries_.contains(wanted.policy.name))) continue;
+    const bool is_populated =
+        attached && cgroup_is_same && Cgroup(attached->record.info.cgroup).is_populated();
+    entries_[wanted.policy.name] = {wanted, attached, viewer.identity(), is_populated};
+    if (attached) attacher_.watch_over(attached);
+  }
+}
+
+std::string Attachments::attach(AdminPolicy policy) {
+  const std::lock_guard lock(mutex_);
+  const std::string path = path_of(policy);
+  for (int number = 1; policy.name.empty(); number++) {
+    if (std::string name = fmt::format("attached-{}", number); !entries_.contains(name))
+      policy.name = std::move(name);
+  }
+  check_admin_name(policy.name);
+  check_cgroup_path(policy.cgroup);
+  if (entries_.contains(policy.name))
+    throw Error(fmt::format("an attachment named {} exists already", policy.name),
+                "Choose another --name, or detach it.");
+  if (!exists(path))
+    throw Error(fmt::format("there is no cgroup {}", path),
+                "`systemd-cgls` and /proc/PID/cgroup show the names.");
+  Entry entry{.wanted = {.policy = std::move(policy)}, .is_populated = Cgroup(path).is_populated()};
+  put_on(entry, Viewer::of_cgroup(path, Viewer::Mounts::kAnyones));
+  watch(path);
+  const SandboxRecord& record = entry.attached->record;
+  entries_.emplace(record.info.name, entry);
+  return fmt::format(
+      "{} now {} {}, with paths as {} sees them{}", record.info.name,
+      record.info.audit ? "audits" : "is enforced on", path,
+      record.attachment.viewer == 0 ? "the host" : fmt::format("process {}", record.attachment.viewer),
+      record.attachment.viewer == 0 || record.attachment.has_roots_mounts
+          ? ""
+          : "; its user made those mounts, and can change what the paths mean");
+}
+
+void Attachments::detach(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find_if(entries_, [&name](const auto& entry) {
+    return entry.first == name || (entry.second.attached && entry.second.attached->record.info.id == name);
+  });
+  if (found == entries_.end())
+    throw Error(fmt::format("nothing named {:.80} is attached", name), "`sudo cordon ps` lists them.");
+  take_off(found->second, "detached");
+  entries_.erase(found);
+}
+
+void Attachments::declare(const std::vector<AdminPolicy>& policies) {
+  const std::lock_guard lock(mutex_);
+  for (auto entry = entries_.begin(); entry != entries_.end();) {
+    const bool has_gone = entry->second.wanted.is_declared &&
+                          std::ranges::count(policies, entry->first, &AdminPolicy::name) == 0;
+    if (has_gone) take_off(entry->second, "its file has gone");
+    entry = has_gone ? entries_.erase(entry) : std::next(entry);
+  }
+  for (const AdminPolicy& policy : policies) {
+    Entry& entry = entries_[policy.name];
+    if (entry.attached && entry.attached->record.info.cgroup != path_of(policy))
+      take_off(entry, "it names another cgroup now");
+    entry.wanted = {.policy = policy, .is_declared = true};
+  }
+  for (auto& entry : entries_) try_to_follow(entry.second, true);
+  std::erase_if(entries_,
+                [](const auto& entry) { return !entry.second.attached && !entry.second.wanted.is_declared; });
+  attacher_.remove_strays();
+}
+
+void Attachments::remove_all(const std::string& why) {
+  const std::lock_guard lock(mutex_);
+  for (auto& entry : entries_) take_off(entry.second, why);
+  entries_.clear();
+  attacher_.remove_strays();
+}
+
+void Attachments::describe(Status& status) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, entry] : entries_) {
+    const AdminPolicy& policy =
+        entry.attached ? entry.attached->record.attachment.policy : entry.wanted.policy;
+    status.layers.push_back({std::string(kAttachmentPrefix) + name, policy.audit, hash_of(policy.rules),
+                             policy.cgroup, !entry.attached});
+    if (!entry.problem.empty()) status.problems.push_back(entry.problem);
+  }
+}
+
+void Attachments::run() {
+  for (bool is_settling = false;;) {
+    wait_for(watches_.get(), POLLIN, is_settling ? 50ms : 1000ms);
+    std::array<char, 4096> news{};
+    for (int rounds = 0; rounds < 64 && read(watches_.get(), news.data(), news.size()) > 0; rounds++) {
+    }
+    const std::lock_guard lock(mutex_);
+    for (auto& entry : entries_) try_to_follow(entry.second, false);
+    std::erase_if(entries_, [](const auto& entry) {
+      return !entry.second.attached && !entry.second.wanted.is_declared;
+    });
+    is_settling =
+        std::ranges::any_of(entries_, [](const auto& entry) { return Clock::now() < entry.second.settled; });
+  }
+}
+
+}  // namespace cordon

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "base/process.h"
+#include "policy/oversight.h"
+
+namespace cordon {
+
+// The process by whose mounts and root folder an attachment's paths are read.
+class Viewer {
+ public:
+  // Process 1, since cordond may have a mount namespace of its own.
+  static Viewer of_host();
+  // The oldest process in this cgroup or beneath it. A slice has many users' processes, and so gets the
+  // host's.
+  // Any user can make mounts in which a denial matches nothing, so those count only if root asks for them.
+  enum class Mounts { kRoots, kAnyones };
+  static Viewer of_cgroup(const std::string& cgroup, Mounts trusted);
+  // Nothing if that process has gone.
+  static std::optional<Viewer> again(pid_t pid, uint64_t start_time);
+
+  // 0 for the host.
+  [[nodiscard]] pid_t pid() const { return pid_ == 1 ? 0 : pid_; }
+  [[nodiscard]] uint64_t start_time() const { return start_time_; }
+  // Whether only root can have made its mounts.
+  [[nodiscard]] bool is_roots() const { return is_roots_; }
+  // Equal for those that see the same.
+  [[nodiscard]] const std::string& identity() const { return identity_; }
+  [[nodiscard]] Viewpoint viewpoint() const;
+  Fd take_mountinfo() { return std::move(mountinfo_); }
+
+ private:
+  explicit Viewer(pid_t pid);
+
+  pid_t pid_;
+  uint64_t start_time_;
+  Fd root_;
+  Fd mountinfo_;
+  std::string identity_;
+  bool is_roots_ = true;
+};
+
+}  // namespace cordon

@@ -1,0 +1,41 @@
+#include "policy/launch_rules.h"
+
+#include <filesystem>
+
+#include "base/io.h"
+#include "base/process.h"
+#include "base/text.h"
+
+namespace cordon {
+namespace {
+
+// Each line is a glob for variables, or else this, which no such glob holds.
+constexpr std::string_view kNamesLine = "=names";
+constexpr const char* kPath = "/run/cordon/launch-rules";
+
+}  // namespace
+
+void publish_launch_rules(const std::vector<Rule>& rules) {
+  std::string text;
+  for (const Rule& rule : rules) {
+    text += rule.kind == RuleKind::kGuardedNames ? kNamesLine : rule.pattern;
+    text += '\n';
+  }
+  if (text.empty()) {
+    std::filesystem::remove(kPath);
+  } else {
+    replace_file(kPath, text, 0644);
+  }
+}
+
+std::vector<Rule> read_launch_rules() {
+  std::vector<Rule> rules;
+  if (access(kPath, F_OK) != 0 || seems_confined()) return rules;
+  for (const std::string& line : split(read_file(kPath), '\n')) {
+    rules.push_back(line == kNamesLine ? Rule{.kind = RuleKind::kGuardedNames, .origin = kBuiltIn}
+                                       : Rule{RuleKind::kGuardedEnv, line, kBuiltIn, 0, line});
+  }
+  return rules;
+}
+
+}  // namespace cordon
