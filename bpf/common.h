@@ -37,6 +37,7 @@
 
 MAP(slots, BPF_MAP_TYPE_HASH, __u64, __u32, CORDON_MAX_SANDBOXES, 0);
 MAP(layers, BPF_MAP_TYPE_ARRAY, __u32, struct cordon_layer, CORDON_MAX_SANDBOXES, BPF_F_MMAPABLE);
+MAP(presence, BPF_MAP_TYPE_ARRAY, __u32, struct cordon_presence, 1, BPF_F_MMAPABLE);
 MAP(oversight, BPF_MAP_TYPE_ARRAY, __u32, __u32, 1, 0);
 MAP(filesystems, BPF_MAP_TYPE_HASH, __u32, struct cordon_filesystem, 65536, BPF_F_NO_PREALLOC);
 
@@ -65,6 +66,14 @@ struct object {
   __u16 inherited_write;
 };
 
+// A file's folder, as it was while rename_lock had this sequence.
+struct glance {
+  __u64 folder;
+  __u64 folder_inode;
+  __u32 sequence;
+  __u32 name_length;
+};
+
 enum request_flag {
   WANTS_READ = 1 << 0,
   WANTS_WRITE = 1 << 1,
@@ -88,6 +97,7 @@ struct request {
   union {
     struct object destination;
     struct cordon_endpoint endpoint;
+    struct glance glance;
   };
   __u64 cgroup;  // of the other party
   __u32 number;

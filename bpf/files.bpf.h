@@ -3,6 +3,7 @@
 #pragma once
 
 #include "file_verdicts.h"
+#include "folder_cache.bpf.h"
 #include "report.h"
 
 // Overlayfs opens the file of a layer after the hook has judged the overlay's own.
@@ -42,6 +43,9 @@ int BPF_PROG(file_open, struct file* file) {
   if (file->f_flags & (O_ACCMODE | O_TRUNC)) request.flags |= WANTS_WRITE;
   request.op = request.flags & WANTS_WRITE ? CORDON_OP_WRITE : CORDON_OP_READ;
   if (file->f_flags & OPEN_FOR_EXEC) request.op = CORDON_OP_EXEC;
+  if (is_plainly_allowed(&request, file->f_path.dentry, file->f_inode->i_mode,
+                         request.flags & WANTS_WRITE ? PLAIN_CHANGE : PLAIN_READ))
+    return 0;
   describe_file(&request, file);
   return enforce(&request, judge_use);
 }
@@ -51,6 +55,7 @@ SEC("lsm/bprm_check_security")
 int BPF_PROG(exec, struct linux_binprm* program) {
   struct request request = {.op = CORDON_OP_EXEC, .target = CORDON_TARGET_PATH};
   if (!find_layers(&request)) return 0;
+  if (is_plainly_allowed(&request, program->file->f_path.dentry, S_IFREG, PLAIN_RUN)) return 0;
   describe_file(&request, program->file);
   return enforce(&request, judge_exec);
 }
@@ -81,8 +86,11 @@ int BPF_PROG(path_notify, const struct path* path) {
 INLINE int create(struct dentry* dentry, __u32 type) {
   struct request request = {.op = CORDON_OP_CREATE, .target = CORDON_TARGET_PATH, .detail = type};
   if (!find_layers(&request)) return 0;
-  describe_with_folder(&request, &request.subject, dentry);
-  int result = enforce(&request, judge_create);
+  bool is_plain = is_plainly_allowed(&request, dentry, BPF_CORE_READ(dentry, d_inode, i_mode), PLAIN_CHANGE);
+  // file_open marks what an open creates, a moment later. That will do where ownership decides nothing.
+  if (is_plain && type == S_IFREG && is_in_open_call()) return 0;
+  if (!is_plain) describe_with_folder(&request, &request.subject, dentry);
+  int result = is_plain ? 0 : enforce(&request, judge_create);
   if (!result && request.sandboxes) promise_creation(dentry, type);
   return result;
 }
@@ -117,6 +125,7 @@ int BPF_PROG(d_instantiate, struct dentry* dentry, struct inode* inode) {
 INLINE int remove_name(struct dentry* dentry) {
   struct request request = {.op = CORDON_OP_REMOVE, .target = CORDON_TARGET_PATH};
   if (!find_layers(&request)) return 0;
+  if (is_plainly_allowed(&request, dentry, BPF_CORE_READ(dentry, d_inode, i_mode), PLAIN_CHANGE)) return 0;
   describe(&request, &request.subject, dentry);
   return enforce(&request, judge_remove);
 }

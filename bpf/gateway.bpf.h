@@ -13,7 +13,7 @@ struct client_key {
 };
 
 // The diversions of recent clients. The gateway asks for one a moment after its packet.
-MAP(clients, BPF_MAP_TYPE_LRU_HASH, struct client_key, struct diversion, 16384, 0);
+MAP(clients, BPF_MAP_TYPE_LRU_HASH, struct client_key, struct diversion, 8192, 0);
 
 // Anyone on the machine could otherwise use the gateway's loopback ports, and with them the user's proxy.
 SEC("cgroup_skb/ingress")

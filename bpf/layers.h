@@ -42,12 +42,22 @@ GLOBAL int add_layer_of(struct request* request, __u64 cgroup_id, __u32 level) {
   return add_layer(request, slot, level);
 }
 
+INLINE struct cordon_presence* presence_counts(void) {
+  __u32 key = 0;
+  return bpf_map_lookup_elem(&presence, &key);
+}
+
+INLINE bool may_have_layer(const struct cordon_presence* known, __u64 cgroup_id) {
+  return !known || known->counts[cgroup_id % CORDON_PRESENCE_SIZE];
+}
+
 // The request must have its `op`. Level 0 is the root cgroup, which has no layer.
 GLOBAL int find_layers(struct request* request) {
+  struct cordon_presence* known = presence_counts();
   for (__u32 level = 1; level < CORDON_MAX_CGROUP_LEVELS; level++) {
     __u64 id = bpf_get_current_ancestor_cgroup_id((int)level);
     if (!id) break;
-    add_layer_of(request, id, level);
+    if (may_have_layer(known, id)) add_layer_of(request, id, level);
   }
   return request && request->layer_count;
 }

@@ -12,6 +12,7 @@ enum {
   CORDON_MAX_ATTACHMENTS = 4,  // over one process
   CORDON_MAX_LAYERS = CORDON_MAX_NESTING + CORDON_MAX_GUARDRAILS + CORDON_MAX_ATTACHMENTS,
   CORDON_USER_SHARES = 16,
+  CORDON_PRESENCE_SIZE = 8192,
   CORDON_MAX_CGROUP_LEVELS = 32,
   CORDON_MAX_PATH_DEPTH = 4096,
   CORDON_MAX_OWN_MOUNTS = 1024,
@@ -40,6 +41,7 @@ struct cordon_span {
 };
 
 struct cordon_table {
+  __u32 states;          // how many follow this header
   __u32 cells;           // the name matchers
   __u32 abstract_state;  // abstract socket names are one step from here
   __u32 proc_state;      // root of a proc that the sandbox mounted
@@ -49,8 +51,9 @@ struct cordon_table {
   struct cordon_span moves;  // a count x count matrix of enum cordon_move, one word each
   struct cordon_span addresses;
   struct cordon_span inherited;
-  __u32 revision;  // of the policy; odd and even ones take turns
-  __u32 recorded;  // a bit for each operation that is reported when allowed, whatever its target
+  __u32 revision;   // of the policy; odd and even ones take turns
+  __u32 recorded;   // a bit for each operation that is reported when allowed, whatever its target
+  __u32 serial[2];  // random, and new each time that a table is stored
 };
 
 enum cordon_access {
@@ -245,6 +248,11 @@ struct cordon_layer {
   __be32 newest_admission[4];
 };
 
+// How many cgroups with a layer have each remainder of their id. It spares the others a look-up.
+struct cordon_presence {
+  __u16 counts[CORDON_PRESENCE_SIZE];
+};
+
 // One tag for each sandbox that covered an object's creator.
 struct cordon_lineage {
   __u32 tags[CORDON_MAX_NESTING];
@@ -378,6 +386,6 @@ struct cordon_event {
 };
 
 #ifdef __cplusplus
-static_assert(sizeof(cordon_table) == 60 && sizeof(cordon_state) == 36 && sizeof(cordon_address_rule) == 48);
+static_assert(sizeof(cordon_table) == 72 && sizeof(cordon_state) == 36 && sizeof(cordon_address_rule) == 48);
 static_assert(sizeof(cordon_layer) == 360 && sizeof(cordon_inode_mark) == 32 && sizeof(cordon_event) == 96);
 #endif

@@ -58,7 +58,8 @@ struct socket_address {
 };
 
 INLINE bool is_users_inet_socket(struct sock* sock) {
-  unsigned short family = BPF_CORE_READ(sock, __sk_common.skc_family);
+  if (!sock) return false;
+  unsigned short family = sock->__sk_common.skc_family;
   return (family == AF_INET || family == AF_INET6) && !BPF_CORE_READ_BITFIELD_PROBED(sock, sk_kern_sock);
 }
 
@@ -70,7 +71,7 @@ INLINE int aim(struct sock* sock, const void* raw_address, bool connecting) {
   if (bpf_probe_read_kernel(&address, sizeof(address), raw_address))
     return enforce(&request, judge_unreadable);
   // AF_UNSPEC disconnects, or names no address, but an IPv4 send reads it as AF_INET.
-  if (address.family == AF_UNSPEC && (connecting || BPF_CORE_READ(sock, __sk_common.skc_family) != AF_INET)) {
+  if (address.family == AF_UNSPEC && (connecting || sock->__sk_common.skc_family != AF_INET)) {
     return 0;
   }
   if (address.family == AF_INET6) {
@@ -79,11 +80,11 @@ INLINE int aim(struct sock* sock, const void* raw_address, bool connecting) {
     set_ipv4(&request.endpoint, address.ipv4);
   }
   cordon_resolve_unspecified(request.endpoint.address);
-  request.endpoint.protocol = protocol_of(BPF_CORE_READ(sock, sk_protocol));
+  request.endpoint.protocol = protocol_of(sock->sk_protocol);
   request.endpoint.port = request.endpoint.protocol == CORDON_ICMP ? 0 : bpf_ntohs(address.port);
-  request.number = BPF_CORE_READ(sock, __sk_common.skc_num);
-  request.cgroup = socket_cgroup(sock);
-  request.network = network_of(sock);
+  request.number = sock->__sk_common.skc_num;
+  request.cgroup = (__u64)sock->sk_cgrp_data.cgroup;
+  request.network = sock->__sk_common.skc_net.net->ns.inum;
   bool is_diverted = diverting_layer(&request, 0);
   // Resolvers connect a datagram socket to each of a name's addresses, only to sort them.
   bool may_only_sort = connecting && request.endpoint.protocol == CORDON_UDP && request.subject.address;
@@ -95,16 +96,14 @@ INLINE int aim(struct sock* sock, const void* raw_address, bool connecting) {
 }
 
 SEC("lsm/socket_connect")
-int BPF_PROG(socket_connect, struct socket* socket, void* address) {
-  return aim(BPF_CORE_READ(socket, sk), address, true);
-}
+int BPF_PROG(socket_connect, struct socket* socket, void* address) { return aim(socket->sk, address, true); }
 
 // Unconnected datagrams and TCP Fast Open pass no connect hook.
 SEC("lsm/socket_sendmsg")
 int BPF_PROG(socket_sendmsg, struct socket* socket, struct msghdr* message) {
   if (!message->msg_name) return 0;
-  struct sock* sock = BPF_CORE_READ(socket, sk);
-  if (BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP && !(message->msg_flags & MSG_FASTOPEN)) return 0;
+  struct sock* sock = socket->sk;
+  if (sock && sock->sk_protocol == IPPROTO_TCP && !(message->msg_flags & MSG_FASTOPEN)) return 0;
   return aim(sock, BPF_CORE_READ(message, msg_name), false);
 }
 
@@ -119,14 +118,14 @@ GLOBAL int judge_listener(struct request* request, __u32 index) {
 SEC("lsm/socket_listen")
 int BPF_PROG(socket_listen, struct socket* socket) {
   struct request request = {.op = CORDON_OP_LISTEN, .target = CORDON_TARGET_ENDPOINT};
-  struct sock* sock = BPF_CORE_READ(socket, sk);
-  if (!is_users_inet_socket(sock) || BPF_CORE_READ(sock, __sk_common.skc_state) == BPF_TCP_LISTEN) return 0;
+  struct sock* sock = socket->sk;
+  if (!is_users_inet_socket(sock) || sock->__sk_common.skc_state == BPF_TCP_LISTEN) return 0;
   if (!find_layers(&request)) return 0;
   request.endpoint.protocol = CORDON_TCP;
-  request.endpoint.port = BPF_CORE_READ(sock, __sk_common.skc_num);
-  request.cgroup = socket_cgroup(sock);
-  if (BPF_CORE_READ(sock, __sk_common.skc_family) == AF_INET) {
-    set_ipv4(&request.endpoint, BPF_CORE_READ(sock, __sk_common.skc_rcv_saddr));
+  request.endpoint.port = sock->__sk_common.skc_num;
+  request.cgroup = (__u64)sock->sk_cgrp_data.cgroup;
+  if (sock->__sk_common.skc_family == AF_INET) {
+    set_ipv4(&request.endpoint, sock->__sk_common.skc_rcv_saddr);
   } else {
     bpf_core_read(request.endpoint.address, sizeof(request.endpoint.address),
                   &sock->__sk_common.skc_v6_rcv_saddr);
@@ -146,7 +145,7 @@ int BPF_PROG(socket_setsockopt, struct socket* socket, int level, int option) {
                (level == IPPROTO_IP ? option == IP_ADD_MEMBERSHIP || option == IP_ADD_SOURCE_MEMBERSHIP
                                     : option == IPV6_ADD_MEMBERSHIP);
   struct request request = {.op = CORDON_OP_CONNECT, .target = CORDON_TARGET_ENDPOINT};
-  if (!joins || !is_users_inet_socket(BPF_CORE_READ(socket, sk)) || !find_layers(&request)) return 0;
+  if (!joins || !is_users_inet_socket(socket->sk) || !find_layers(&request)) return 0;
   // The announcements go to 224.0.0.22 and ff02::16.
   request.endpoint.protocol = CORDON_ICMP;
   if (level == IPPROTO_IP) {

@@ -55,28 +55,28 @@ GLOBAL int add_subvolume(struct subvolume_search* search) {
   return (int)search->found;
 }
 
-// Only these filesystems promise a new generation for a reused inode number.
-GLOBAL int identify(struct disk_inode* key, __u64 dentry, __u64 inode) {
+// Only these filesystems promise a new generation for a reused inode number. The key comes with its number
+// and generation.
+GLOBAL int identify(struct disk_inode* key, __u64 dentry, __u64 magic, __u32 device) {
   if (!key) return false;
-  unsigned long magic = FIELD(inode, inode, i_sb, s_magic);
   // 9p passes on its server's generation, or 0. Uncached, it drops an inode right after each use.
   bool lasts = magic == EXT4_SUPER_MAGIC || magic == XFS_SUPER_MAGIC || magic == BTRFS_SUPER_MAGIC ||
-               magic == F2FS_SUPER_MAGIC || (magic == V9FS_MAGIC && FIELD(inode, inode, i_generation));
+               magic == F2FS_SUPER_MAGIC || (magic == V9FS_MAGIC && key->generation);
   if (!lasts) return false;
-  __u32 device = FIELD(inode, inode, i_sb, s_dev);
   struct cordon_filesystem* filesystem = bpf_map_lookup_elem(&filesystems, &device);
   if (!filesystem) return false;
   struct subvolume_search search = {.dentry = dentry, .volume = filesystem->serial};
   if (magic == BTRFS_SUPER_MAGIC && !add_subvolume(&search)) return false;
-  key->number = FIELD(inode, inode, i_ino);
-  key->generation = FIELD(inode, inode, i_generation);
   key->volume = search.volume;
   return true;
 }
 
 GLOBAL int made_earlier(struct request* request, __u32 index, __u64 dentry) {
-  struct disk_inode key = {};
-  if (!identify(&key, dentry, (__u64)FIELD(dentry, dentry, d_inode))) return false;
+  __u64 inode = (__u64)FIELD(dentry, dentry, d_inode);
+  __u64 superblock = (__u64)FIELD(inode, inode, i_sb);
+  struct disk_inode key = {FIELD(inode, inode, i_ino), FIELD(inode, inode, i_generation), 0};
+  if (!identify(&key, dentry, FIELD(super_block, superblock, s_magic), FIELD(super_block, superblock, s_dev)))
+    return false;
   return layer_made(request, index, bpf_map_lookup_elem(&disk_marks, &key));
 }
 
@@ -99,8 +99,8 @@ INLINE void mark_created(struct request* request, struct dentry* dentry, struct 
       bpf_inode_storage_get(&inode_marks, inode, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
   if (!mark) return;
   write_lineage(request, &mark->creator, kind);
-  struct disk_inode key = {};
-  if (identify(&key, address_of(dentry), address_of(inode))) {
+  struct disk_inode key = {inode->i_ino, inode->i_generation, 0};
+  if (identify(&key, address_of(dentry), inode->i_sb->s_magic, inode->i_sb->s_dev)) {
     bpf_map_update_elem(&disk_marks, &key, &mark->creator, BPF_ANY);
   }
 }

@@ -8,6 +8,7 @@ enum {
   IPV4_PLAIN_START = 0x45,  // version 4, and a header with no options
   IPV4_PROTOCOL = 9,
   IPV4_SOURCE = 12,
+  IPV4_DESTINATION = 16,
   IPV4_SIZE = 20,
   IPV6_NEXT_HEADER = 6,
   IPV6_SOURCE = 8,
@@ -44,10 +45,11 @@ INLINE bool read_packet(struct __sk_buff* packet, __u32 header_size, struct cord
 }
 
 GLOBAL int find_packet_layers(struct __sk_buff* packet, struct request* request) {
+  struct cordon_presence* known = presence_counts();
   for (__u32 level = 1; level < CORDON_MAX_CGROUP_LEVELS; level++) {
     __u64 id = bpf_skb_ancestor_cgroup_id(packet, (int)level);
     if (!id) break;
-    add_layer_of(request, id, level);
+    if (may_have_layer(known, id)) add_layer_of(request, id, level);
   }
   return request && request->layer_count;
 }
@@ -99,6 +101,13 @@ GLOBAL int answers_own_client(struct __sk_buff* packet, struct cordon_endpoint* 
   return is_client;
 }
 
+// Nearly every packet is one of these, so its header is read in place.
+INLINE bool is_plain_and_remote(struct __sk_buff* packet) {
+  __u8* header = (__u8*)(long)packet->data;
+  return header + IPV4_SIZE <= (__u8*)(long)packet->data_end && header[0] == IPV4_PLAIN_START &&
+         header[IPV4_DESTINATION] != 127;
+}
+
 // Judges every datagram and SYN as it leaves. A listener can change after connect(), and routing or NAT can
 // take a packet for 0.0.0.0 or loopback somewhere else.
 SEC("cgroup_skb/egress")
@@ -106,6 +115,7 @@ int egress(struct __sk_buff* packet) {
   struct bpf_sock* socket = socket_of(packet);
   if (!socket) return DROP;
   __u16 protocol = protocol_of(socket->protocol);
+  if (protocol == CORDON_TCP && socket->state != BPF_TCP_SYN_SENT && is_plain_and_remote(packet)) return PASS;
   __u32 header_size = plain_header_size(packet);
   bool stays_here = packet->ifindex == LOOPBACK_IFINDEX;
   bool opens =

@@ -36,7 +36,8 @@ INLINE int ask_for_signals(struct request* request, struct file* file) {
 SEC("lsm/file_fcntl")
 int BPF_PROG(file_fcntl, struct file* file, unsigned int command, unsigned long argument) {
   struct request request = {.op = CORDON_OP_SIGNAL};
-  if (command == F_SETFL && argument & FASYNC && !(file->f_flags & FASYNC)) return ask_for_signals(&request, file);
+  if (command == F_SETFL && argument & FASYNC && !(file->f_flags & FASYNC))
+    return ask_for_signals(&request, file);
   if (command == F_SETSIG || command == F_SETLEASE || command == F_SETDELEG || command == F_NOTIFY)
     return signal_owner(&request, file);
   // A process may name only itself: another number could change hands before the kernel looks it up.

@@ -8,6 +8,12 @@ INLINE __u64 saved_registers(void) { return address_of((void*)bpf_task_pt_regs(b
 
 #if defined(__TARGET_ARCH_x86)
 
+INLINE bool is_in_open_call(void) {
+  enum { OPEN = 2, OPENAT = 257 };
+  unsigned long call = ((struct pt_regs*)bpf_task_pt_regs(bpf_get_current_task_btf()))->orig_ax;
+  return call == OPENAT || call == OPEN;
+}
+
 INLINE __u64 exec_arguments(void) {
   enum { EXECVE = 59, EXECVEAT = 322 };
   __u64 registers = saved_registers();
@@ -24,6 +30,11 @@ INLINE __u32 prlimit_process(void) {
 }
 
 #else
+
+INLINE bool is_in_open_call(void) {
+  enum { OPENAT = 56 };
+  return FIELD(pt_regs, saved_registers(), syscallno) == OPENAT;
+}
 
 INLINE __u64 exec_arguments(void) {
   enum { EXECVE = 221, EXECVEAT = 281 };

@@ -25,6 +25,7 @@
 #define ATTR_SIZE 0x8
 #define ATTR_FILE 0x2000
 
+#define S_ENCRYPTED (1 << 14)
 #define S_CASEFOLD 0x8000
 #define SB_KERNMOUNT 0x400000
 #define SB_NOUSER 0x80000000

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # common.sh sets checkout.
 # The packages for building, testing and linting, and where their programs are. Needs packages.sh.
 
 readonly oldest_llvm=16 oldest_libbpf=1.1
@@ -35,7 +35,7 @@ bpftool_package() {
 install_build_packages() {
     local packages=(g++ cmake ninja-build pkg-config libbpf-dev libcli11-dev libspdlog-dev libfmt-dev
         libtomlplusplus-dev nlohmann-json3-dev libseccomp-dev libmount-dev libcap-dev libboost-dev
-        libldns-dev libssl-dev libidn2-dev libsqlite3-dev libsystemd-dev)
+        libldns-dev libssl-dev libidn2-dev libsqlite3-dev libsystemd-dev python3 lowdown)
     choose_llvm
     find_bpftool || packages+=("$(bpftool_package)")
     install_packages "clang-$llvm" "${packages[@]}"

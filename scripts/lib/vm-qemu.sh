@@ -4,7 +4,7 @@
 qemu_pid=''
 
 # Some machines have a /dev/kvm that their CPU cannot back.
-has_kvm() { [[ -r /dev/kvm && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; }
+has_kvm() { [[ ! $counts && -r /dev/kvm && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; }
 
 # add_export TAG PATH [OPTIONS]: QEMU's option syntax doubles a literal comma.
 add_export() {
@@ -19,7 +19,7 @@ start_qemu() {
     # The emulator translates a library again for each address that it is loaded at.
     has_kvm || append+=' norandmaps'
     local index port qemu=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot
-        -smp 2 -m 3G -kernel "$kernel_dir/kernel" -initrd initramfs -serial file:console -device virtio-serial-pci
+        -smp $((counts ? 1 : 2)) -m 3G -kernel "$kernel_dir/kernel" -initrd initramfs -serial file:console -device virtio-serial-pci
         -append "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check cordon.vm$append")
 
     if has_kvm; then
@@ -29,6 +29,7 @@ start_qemu() {
         # as it does to attach a hook, and the guest panics.
         qemu+=(-accel 'tcg,thread=single' -cpu 'max,la57=off')
     fi
+    [[ ! $counts ]] || qemu+=(-icount 'shift=0,sleep=off')
     if [[ $network ]]; then
         qemu+=(-netdev 'user,id=net' -device 'virtio-net-pci,netdev=net,romfile=')
     else

@@ -112,6 +112,14 @@ TEST_F(Audit, AStartAChangeAndAnEndAreEventsWithThePolicysHash) {
   EXPECT_EQ(hash(0), hash(3));
 }
 
+TEST_F(Audit, AnEventHasTheMachinesPresentName) {
+  must(
+      R"sh(name=$(uname -n); trap 'echo $name >/proc/sys/kernel/hostname' EXIT; echo renamed >/proc/sys/kernel/hostname
+    fails cordon run cat ~/.ssh/id)sh",
+      kRoot);
+  EXPECT_THAT(logged("--decision deny"), ElementsAre(Says(R"("host":"renamed")")));
+}
+
 TEST_F(Audit, UsersSeeTheirOwnAndAuditorsAll) {
   must("fails cordon run cat ~/.ssh/id");
   const auto refusal = ElementsAre(IsEvent("deny", "file.read", home_ + "/.ssh/id"));
@@ -140,7 +148,7 @@ TEST_F(Audit, HostileNamesStayTextEverywhere) {
   EXPECT_THAT(logged("--decision deny"), ElementsAre(Says("0aff\"")));
   EXPECT_THAT(must("cordon log --ocsf --last 2"), HasSubstr(R"("class_uid":1001)"));
   EXPECT_THAT(must("cordon report -o page.html --since " + started_ + "; cat page.html"),
-              AllOf(HasSubstr("&lt;img src=x&gt;"), Not(HasSubstr("<img"))));
+              AllOf(HasSubstr("&#60;img src=x&#62;"), Not(HasSubstr("<img"))));
   EXPECT_THAT(sh("ln -s ~/outside/file link.html; cordon report -o link.html").err,
               HasSubstr("not a plain file"));
 }

@@ -23,17 +23,17 @@ TEST_F(Daemon, TheVerifierKeepsEveryProgramWhole) {
   EXPECT_GT(lines.size(), 40U);
   for (const std::string& line : lines) {
     // A handful of instructions means that the verifier took the judging for dead code.
-    const bool judges =
-        !testing::Value(line, testing::ContainsRegex(" (sb_delete|gateway_get|getpeername.|recvmsg.)$"));
+    const bool judges = !testing::Value(
+        line, testing::ContainsRegex(" (sb_delete|inode_free|gateway_get|getpeername.|recvmsg.)$"));
     EXPECT_GT(std::stoi(line), judges ? 300 : 30) << line;
   }
 }
 
 TEST_F(Daemon, ListsExplainsAndKills) {
   must(kStartSleeper);
-  EXPECT_THAT(
-      must("cordon ps"),
-      testing::ContainsRegex("\nnap +[0-9a-f]{16} +tester .* enforce +0 +0 .* sh -c 'touch up; sleep 1000'\n"));
+  EXPECT_THAT(must("cordon ps"),
+              testing::ContainsRegex(
+                  "\nnap +[0-9a-f]{16} +tester .* enforce +0 +0 .* sh -c 'touch up; sleep 1000'\n"));
   EXPECT_THAT(must("cordon ps --json"), HasSubstr(R"("name":"nap")"));
   EXPECT_EQ(sh("cordon run --name nap true").status, 125);
   EXPECT_THAT(must("cordon why --name nap read ~/.ssh/id"), HasSubstr("nap: --read files.read"));

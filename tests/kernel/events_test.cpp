@@ -92,10 +92,12 @@ TEST_F(Events, TailShowsOnlyWhatItsUserAndNameSelect) {
   must(R"sh(
     await 'test $(wc -l </tmp/tails) = 3'; cat /tmp/tail-ids >>~/pids
     fails cordon run --name first cat ~/.ssh/id; fails cordon run --name second cat ~/.ssh/id
-    await 'grep -q second ~/all && test -s ~/named'; test ! -s /tmp/others-tail)sh");
-  EXPECT_EQ(events("all").size(), 2U);
-  EXPECT_THAT(events("named"),
-              testing::ElementsAre(testing::Field(&Logged::text, ContainsRegex(R"("sandbox":"second")"))));
+    await 'grep second ~/all | grep -q sandbox.end && grep -q sandbox.end ~/named'; test ! -s /tmp/others-tail)sh");
+  EXPECT_EQ(total("all"), 2U);
+  EXPECT_THAT(
+      events("named"),
+      testing::AllOf(testing::SizeIs(3),
+                     testing::Each(testing::Field(&Logged::text, ContainsRegex(R"("sandbox":"second")")))));
 }
 
 }  // namespace

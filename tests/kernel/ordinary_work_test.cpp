@@ -213,10 +213,11 @@ TEST_F(OrdinaryWork, CompilingThenARefusalSeenFromASecondTerminal) {
   EXPECT_EQ(result.status, 1);
   EXPECT_EQ(result.out, "");
   EXPECT_THAT(result.err, HasSubstr("cordon: refused 1 operation\n"));
-  EXPECT_THAT(must("./a.out; test -e x/.git/HEAD; await 'grep deny ~/tail'"),
-              testing::MatchesRegex(
-                  "[0-9:]{8} sh-1 deny  file.read " + home_ +
-                  R"(/\.ssh/id  /usr/bin/cat\[[0-9]+\]  preset credentials:[0-9]+ files\.deny ~/\.ssh  cordon allow sh-1 --read .*/id.)"));
+  EXPECT_THAT(
+      must("./a.out; test -e x/.git/HEAD; await 'grep deny ~/tail'"),
+      testing::MatchesRegex(
+          "[0-9:]{8} sh-1 deny  file.read " + home_ +
+          R"(/\.ssh/id  /usr/bin/cat\[[0-9]+\]  preset credentials:[0-9]+ files\.deny ~/\.ssh  cordon allow sh-1 --read .*/id.)"));
 }
 
 }  // namespace

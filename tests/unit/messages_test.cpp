@@ -72,7 +72,8 @@ TEST(Messages, MalformedOnesAreRefused) {
            std::string("{}"),
            encode(unknown_rule),
            replace_all(encode(start_with("a")), "\x95\x03", "\x95\xcd\x01\x03"),  // a kind past one byte
-           replace_all(encode(Event{.decision = CORDON_DECISION_AUDIT, .op = "op"}), "\x01\xa2op", "\x03\xa2op"),
+           replace_all(encode(Event{.decision = CORDON_DECISION_AUDIT, .op = "op"}), "\x01\xa2op",
+                       "\x03\xa2op"),
            encode(Event{.reason = CORDON_REASON_COUNT}),
        }) {
     EXPECT_THROW(decode(bytes), Error) << testing::PrintToString(bytes.substr(0, 12));

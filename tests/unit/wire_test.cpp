@@ -143,7 +143,8 @@ std::string passed_on(const std::string& text) {
     progress = request.read_head(bytes += whole[size++]);
   if (progress != Progress::kDone) return "refused";
   std::string passed = request.head();
-  if (request.is_chunked() && request.read_chunks(bytes += whole.substr(size), passed) != Progress::kDone)
+  bytes += whole.substr(size);
+  if (request.is_chunked() && request.read_chunks(bytes, passed) != Progress::kDone)
     return "refused";
   return request.authority().name + ": " + replace_all(passed, "\r\n", "|");
 }

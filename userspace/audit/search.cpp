@@ -26,6 +26,7 @@ class Conditions {
     any_of("op = @ OR (op > @ AND substr(op, 1, length(@) + 1) = @ || '.')", filter.operations);
     if (filter.only_unconfined) sql_ += " AND attached AND NOT confined AND decision != ''";
     std::vector<std::string> choices;
+    choices.reserve(filter.targets.size());
     for (const std::string& target : filter.targets) {
       choices.push_back(fill(target.find('*') != std::string::npos
                                  ? "target GLOB @ OR destination GLOB @ OR name GLOB @"

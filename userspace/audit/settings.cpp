@@ -30,7 +30,7 @@ std::chrono::milliseconds time_in(const toml::node& value) {
 }
 
 std::string path_in(const toml::node& value) {
-  const std::string path = value.value_or("?");
+  std::string path = value.value_or("?");
   if ((!path.empty() && !path.starts_with('/')) || path.find('\0') != std::string::npos)
     throw Error(R"(an absolute path, or "" for none)");
   return path;

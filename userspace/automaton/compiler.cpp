@@ -99,7 +99,8 @@ Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bi
     return static_cast<Id>(kWordsIn<cordon_table> + state * kWordsIn<cordon_state>);
   };
   Ids words(offset_of(automaton.states.size()));
-  cordon_table header{.abstract_state = offset_of(automaton.abstract_state),
+  cordon_table header{.states = static_cast<Id>(automaton.states.size()),
+                      .abstract_state = offset_of(automaton.abstract_state),
                       .proc_state = offset_of(automaton.proc_state),
                       .private_state = offset_of(automaton.private_state),
                       .shared_state = offset_of(automaton.shared_state),

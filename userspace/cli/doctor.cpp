@@ -55,7 +55,7 @@ Finding prove_refusal() {
 }
 
 // What the administrator has put in force, and what is wrong with it or with the record.
-std::vector<Finding> inspect_oversight() {
+std::vector<Finding> inspect_oversight() try {
   if (seems_confined()) return {};
   Channel channel = connect_to_daemon();
   const auto status = ask<Status>(channel, StatusRequest{});
@@ -69,6 +69,8 @@ std::vector<Finding> inspect_oversight() {
   }
   for (const std::string& problem : status.problems) findings.push_back({"problem", false, problem, ""});
   return findings;
+} catch (const Error& error) {
+  return {{"problem", false, error.what(), "If it is installed, `journalctl -u cordond` says why."}};
 }
 
 Finding fix_boot_option(const std::string& option) {

@@ -160,12 +160,13 @@ void Administration::beat() {
   Event heartbeat = notice(kHeartbeatOp, describe_health(health));
   heartbeat.is_proven = health.is_proven;
   std::vector<Rule> layers;
+  layers.reserve(health.layers.size());
   for (const AdminLayerInfo& layer : health.layers)
     layers.push_back(
         {.text = fmt::format("{} {} {} {}", layer.layer, layer.audit, layer.cgroup, layer.policy),
          .source = 1});
   heartbeat.policy = hash_of(layers);
-  dispatcher_.announce(std::move(heartbeat));
+  dispatcher_.announce(heartbeat);
 }
 
 void Administration::write_metrics() {

@@ -83,7 +83,7 @@ SandboxPtr Attacher::attach(AttachmentRecord wanted, const std::string& cgroup, 
 }
 
 SandboxPtr Attacher::adopt(SandboxRecord record, Viewer& viewer) {
-  const SandboxPtr attachment = make_attachment(std::move(record), viewer);
+  SandboxPtr attachment = make_attachment(std::move(record), viewer);
   for (const uint32_t slot : layers_.attachments()) {
     if (layers_[slot].id != attachment->record.attachment.id) continue;
     attachment->slot = slot;

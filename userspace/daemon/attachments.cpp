@@ -104,7 +104,7 @@ void Attachments::watch(const std::string& cgroup) const {
 void Attachments::follow(Entry& entry, bool has_changed) {
   const std::string path = path_of(entry.wanted.policy);
   watch(path);
-  if (entry.attached && !(exists(path) && cgroup_id(path) == entry.attached->record.cgroup_id)) {
+  if (entry.attached && (!exists(path) || cgroup_id(path) != entry.attached->record.cgroup_id)) {
     take_off(entry, "its cgroup has gone");
     if (!entry.wanted.is_declared) return;
   }

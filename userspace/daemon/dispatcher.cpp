@@ -17,7 +17,7 @@ void weigh(const Sandbox& sandbox, Event& event) {
   const Sandbox* outermost = &sandbox;
   while (outermost->enclosing) outermost = outermost->enclosing.get();
   const bool is_over = (outermost->event_bytes += event.bytes()) > kOrdinaryBytes;
-  event.is_flood = is_over && !(event.is_notice() && outermost == &sandbox);
+  event.is_flood = is_over && (!event.is_notice() || outermost != &sandbox);
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ Dispatcher::Dispatcher(const Programs& programs, const Layers& layers, const Reg
 
 void Dispatcher::publish(Sandbox& sandbox, cordon_layer& layer, Event event) {
   const SandboxInfo& info = sandbox.record.info;
-  event.host = host_;
+  event.host = host_name();  // It may be set late in a boot.
   event.sandbox = info.name;
   event.sandbox_id = info.id;
   event.seq = ++shared(layer.sequence);
@@ -55,10 +55,7 @@ void Dispatcher::broadcast(const Event& event) {
   }
 }
 
-void Dispatcher::announce(Event notice) {
-  notice.host = host_;
-  broadcast(notice);
-}
+void Dispatcher::announce(const Event& notice) { broadcast(notice); }
 
 void Dispatcher::announce(const Sandbox& sandbox, std::string_view op, std::string text) {
   const SandboxInfo& info = sandbox.record.info;
@@ -79,7 +76,7 @@ void Dispatcher::announce(const Sandbox& sandbox, std::string_view op, std::stri
     event.argv = mask_secrets(std::move(event.argv));
   }
   weigh(sandbox, event);
-  announce(std::move(event));
+  announce(event);
 }
 
 void Dispatcher::stop() {

@@ -33,7 +33,7 @@ class Dispatcher {
   // Passes on an event that no hook has seen.
   void report(Sandbox& sandbox, Event event);
   // A run's own stream has no notices: its launcher knows.
-  void announce(Event notice);
+  void announce(const Event& notice);
   void announce(const Sandbox& sandbox, std::string_view op, std::string text);
   // Delivers what has been taken from the ring, and leaves the rest there for the next cordond.
   void stop();
@@ -52,7 +52,6 @@ class Dispatcher {
   const Layers& layers_;
   const Registry& registry_;
   Recorder& recorder_;
-  const std::string host_ = host_name();
   std::mutex ring_mutex_;
   EventRing ring_;
   bool is_stopped_ = false;

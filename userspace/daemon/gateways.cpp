@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "automaton/compiler.h"
+#include "automaton/table_cache.h"
 #include "base/text.h"
 #include "control/channel.h"
 
@@ -69,7 +69,8 @@ Process spawn(int channel) {
 Table Gateways::compile_for(const Sandbox& sandbox, const Revision& revision) const {
   const Marks::Placement placement =
       marks_.place_filesystems(sandbox.launcher.value().open_entry("mountinfo").get());
-  return compile(policy_for(revision), placement.mounts, {placement.serials, {}, revision.number});
+  return compile_remembering(policy_for(revision), placement.mounts,
+                             {placement.serials, {}, revision.number});
 }
 
 uint32_t Gateways::confine(Sandbox& sandbox, const Revision& revision) {

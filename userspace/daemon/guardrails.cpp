@@ -5,6 +5,7 @@
 #include <climits>
 #include <fstream>
 
+#include "automaton/table_cache.h"
 #include "policy/implied_network_rules.h"
 #include "policy/recording.h"
 
@@ -78,7 +79,7 @@ Overseer compile_overseer(cordon_kind kind, uint64_t id, bool audit, const Polic
            .judged = judged,
            .heard = judged | recorded_operations(policy),
            .id = id},
-          compile(policy, mounts, bindings)};
+          compile_remembering(policy, mounts, bindings)};
 }
 
 std::string describe_policy(const Revision& revision) {

@@ -1,7 +1,7 @@
 // The part of Keeper that compiles tables, and gives a running sandbox a new one.
 #include <spdlog/spdlog.h>
 
-#include "automaton/compiler.h"
+#include "automaton/table_cache.h"
 #include "base/text.h"
 #include "daemon/keeper.h"
 #include "daemon/limiter.h"
@@ -34,8 +34,8 @@ void Keeper::Compiled::charge_to(Sandbox& sandbox) {
 Keeper::Compiled Keeper::compile_for(const Sandbox& sandbox, const Revision& revision) {
   const auto turn = compilers_.take(sandbox.payer);
   Marks::Placement placement = marks_.place_filesystems(sandbox.mountinfo.get());
-  Table table = compile(revision.policy, placement.mounts,
-                        {placement.serials, sandbox.record.inherited, revision.number});
+  Table table = compile_remembering(revision.policy, placement.mounts,
+                                    {placement.serials, sandbox.record.inherited, revision.number});
   size_t bytes = memory_of(sandbox, revision, placement.mounts, table);
   std::vector<Overseer> guardrails;
   for (const Guardrail& guardrail : revision.guardrails) {
@@ -79,7 +79,7 @@ bool Keeper::change(Sandbox& sandbox, ChangeRequest request) {
   const RevisionPtr old = sandbox.revision();
   if (request.revision != old->number) return false;
   revise(sandbox, changed_rules(old->policy, std::move(request.rules), request.replaces),
-         request.replaces ? std::move(request.policies) : old->names, old->guardrails);
+         request.replaces ? request.policies : old->names, old->guardrails);
   dispatcher_.announce(sandbox, kChangeOp,
                        fmt::format("{}: {}", request.replaces ? "replaced" : "rules added",
                                    describe_policy(*sandbox.revision())));

@@ -23,7 +23,7 @@ std::string hash_of(const std::vector<Rule>& rules) {
   std::set<std::tuple<uint32_t, std::string_view, std::string_view>> written;
   for (const Rule& rule : rules) {
     // Which of a preset's variables are set is no part of the policy.
-    if (rule.source != 0 && !(rule.is_from_preset() && rule.text.find("${") != std::string::npos))
+    if (rule.source != 0 && (!rule.is_from_preset() || rule.text.find("${") == std::string::npos))
       written.emplace(rule.source, rule.key(), rule.text);
   }
   std::string text;

@@ -154,7 +154,8 @@ void SandboxSettings::drop_grants_under_firm_denials(const Context& context) {
   size_t comparisons = 0;
   const auto is_beaten = [&](const Rule& grant) {
     if (!is_file_grant(grant.kind) || denials.empty()) return false;
-    if ((comparisons += denials.size()) > kMaxComparisons)
+    comparisons += denials.size();
+    if (comparisons > kMaxComparisons)
       throw grant.error("there are too many grants and denials to compare",
                         "Cover many with one folder or glob.");
     const std::string path = split_pattern(resolve_rule(grant, context).at(0).pattern).literal;

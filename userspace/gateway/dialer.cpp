@@ -60,7 +60,7 @@ Task<> ask_socks_proxy(Peer& peer, const Proxy& proxy, const std::string& host, 
   std::string request = {kVersion, kConnect, 0};
   if (const std::optional<Address> address = Authority::parse(host).value().address) {
     const bool is_ipv4 = to_asio(*address).is_v4();
-    request += is_ipv4 ? kIpv4 : kIpv6;
+    request.push_back(static_cast<char>(is_ipv4 ? kIpv4 : kIpv6));
     request.append(reinterpret_cast<const char*>(&address->at(is_ipv4 ? 3 : 0)),
                    is_ipv4 ? 4 : sizeof(Address));
   } else {

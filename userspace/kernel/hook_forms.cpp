@@ -31,6 +31,7 @@ std::vector<std::string> expected_arguments(const std::string& program) {
       {"path_link", "dentry path dentry"},
       {"path_rename", "path dentry path dentry int"},
       {"d_instantiate", "dentry inode"},
+      {"inode_free", "inode"},
       {"inode_unlink", "inode dentry"},
       {"inode_setattr", "dentry iattr"},
       {"inode_setattr_idmap", "mnt_idmap dentry iattr"},

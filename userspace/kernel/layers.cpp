@@ -10,12 +10,15 @@ Layers::Layers(const Programs& programs)
     : slots_map_(programs.map("slots")),
       admissions_map_(programs.map("admissions")),
       layers_(map_array<std::array<cordon_layer, CORDON_MAX_SANDBOXES>>(programs.map("layers"))),
+      presence_(map_array<cordon_presence>(programs.map("presence"))),
       tables_(programs.map("segments")) {
+  std::vector<uint16_t> counts(CORDON_PRESENCE_SIZE);
   uint64_t cgroup = 0;
   for (const uint64_t* previous = nullptr; bpf_map_get_next_key(slots_map_, previous, &cgroup) == 0;
        previous = &cgroup) {
     const std::optional<uint32_t> head = slot_of(cgroup);
     if (!head) continue;
+    counts[cgroup % CORDON_PRESENCE_SIZE]++;
     std::vector<uint32_t> slots = hanging_from(*head);
     slots.push_back(*head);
     for (const uint32_t slot : slots) {
@@ -23,6 +26,10 @@ Layers::Layers(const Programs& programs)
       if ((*this)[slot].kind != CORDON_HANGER) tables_.keep((*this)[slot].table, (*this)[slot].table_words);
     }
   }
+  if (errno != ENOENT) throw system_error("list the cgroups that have a policy");
+  // A crash may have left one too high, and never one too low.
+  for (size_t index = 0; index < counts.size(); index++)
+    std::atomic_ref(presence_->counts[index]).store(counts[index]);
 }
 
 uint32_t Layers::take_slot(const cordon_layer& settings, const Table* table) {
@@ -49,10 +56,19 @@ void Layers::give_back(uint32_t slot) {
 }
 
 void Layers::enter(uint32_t slot) {
-  if (bpf_map_update_elem(slots_map_, &(*this)[slot].cgroup, &slot, BPF_NOEXIST) == 0) return;
+  const uint64_t cgroup = (*this)[slot].cgroup;
+  const std::atomic_ref count(presence_->counts[cgroup % CORDON_PRESENCE_SIZE]);
+  count++;
+  if (bpf_map_update_elem(slots_map_, &cgroup, &slot, BPF_NOEXIST) == 0) return;
+  count--;
   const Error failure = system_error("put the cgroup under its policy");
   give_back(slot);
   throw Error(failure);
+}
+
+void Layers::withdraw(uint64_t cgroup) {
+  checked(bpf_map_delete_elem(slots_map_, &cgroup), "take a cgroup from its policy");
+  std::atomic_ref(presence_->counts[cgroup % CORDON_PRESENCE_SIZE])--;
 }
 
 uint32_t Layers::add(const cordon_layer& settings, const Table& table) {
@@ -92,7 +108,7 @@ void Layers::remove(uint32_t slot) {
   cordon_layer& layer = (*this)[slot];
   forget_admissions(layer);
   const std::lock_guard lock(mutex_);
-  checked(bpf_map_delete_elem(slots_map_, &layer.cgroup), "take a cgroup from its policy");
+  withdraw(layer.cgroup);
   for (const uint32_t guardrail : hanging_from(slot)) give_back(guardrail);
   give_back(slot);
 }

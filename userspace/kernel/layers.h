@@ -52,6 +52,7 @@ class Layers {
   void give_back(uint32_t slot);
   void enter(uint32_t slot);
 
+  void withdraw(uint64_t cgroup);
   [[nodiscard]] std::vector<uint32_t> hanging_from(uint32_t slot) const;
   [[nodiscard]] __u32& link_to(uint32_t slot) const;
   void forget_admissions(cordon_layer& layer) const;
@@ -59,6 +60,7 @@ class Layers {
   int slots_map_;
   int admissions_map_;
   Mapping<std::array<cordon_layer, CORDON_MAX_SANDBOXES>> layers_;
+  Mapping<cordon_presence> presence_;
   std::mutex mutex_;
   TableStore tables_;
   std::bitset<CORDON_MAX_SANDBOXES> taken_;

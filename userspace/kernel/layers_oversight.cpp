@@ -69,7 +69,7 @@ void Layers::detach(uint32_t slot) {
   const uint32_t hanger = slot_of(layer.cgroup).value();
   std::atomic_ref(link_to(slot)).store(layer.next);
   const bool was_last = (*this)[hanger].next == 0;
-  if (was_last) checked(bpf_map_delete_elem(slots_map_, &layer.cgroup), "take a cgroup from its policy");
+  if (was_last) withdraw(layer.cgroup);
   tables_.wait_for_hooks();
   if (was_last) discard(hanger);
 }

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 
+#include <sys/random.h>
 #include <algorithm>
 
 namespace cordon {
@@ -41,7 +42,11 @@ uint32_t TableStore::put(std::span<const uint32_t> words) {
     table = std::max(table, within_one_segment(start + size));
   }
   while (table >> CORDON_SEGMENT_SHIFT >= segments_.size()) create_segment();
-  std::ranges::copy(words, &segments_[table >> CORDON_SEGMENT_SHIFT]->words[table % CORDON_SEGMENT_WORDS]);
+  uint32_t* place = &segments_[table >> CORDON_SEGMENT_SHIFT]->words[table % CORDON_SEGMENT_WORDS];
+  std::ranges::copy(words, place);
+  // The hooks remember folders' states under this, and another table may have been in this place.
+  checked(getrandom(place + offsetof(cordon_table, serial) / sizeof(*place), sizeof(cordon_table::serial), 0),
+          "get random bytes");
   keep(table, words.size());
   return table;
 }

@@ -283,8 +283,8 @@ std::string example_of(std::string_view pattern) {
     std::string name;
     for (const GlobToken& token : tokenize_glob(glob)) {
       if (token.repeat != Repeat::kOnce) continue;
-      unsigned byte = 'x';
-      while (token.bytes.any() && !token.bytes.test(byte)) byte = (byte + 1) % 256;
+      unsigned byte = token.literal >= 0 ? token.literal : 'x';
+      while (!token.bytes.test(byte) && token.bytes.any()) byte = (byte + 1) % 256;
       name += static_cast<char>(byte);
     }
     if (name.empty() || name == "." || name == "..") name += 'x';

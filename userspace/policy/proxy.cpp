@@ -63,6 +63,8 @@ Proxy parse_url(std::string_view url) {
   proxy.port = destination.ports.first;
   proxy.host = destination.name.empty() ? target.substr(0, target.rfind(':')) : destination.name;
   std::erase_if(proxy.host, [](char byte) { return byte == '[' || byte == ']'; });
+  if (!normal_name(proxy.host) && !parse_address(proxy.host))
+    throw Error("a proxy is one host, not a range", kForm);
   return proxy;
 }
 
@@ -138,7 +140,9 @@ std::vector<Rule> implied_proxy_rules(const Policy& policy, const Environment& v
     if (rule.kind == RuleKind::kProxy) proxy = rule;
   }
   std::vector<Rule> added;
-  if (!proxy && (proxy = first_set(kProxyVariables, RuleKind::kProxy, variables))) {
+  const bool is_written = proxy.has_value();
+  if (!is_written) proxy = first_set(kProxyVariables, RuleKind::kProxy, variables);
+  if (!is_written && proxy) {
     added.push_back(*proxy);
     if (auto plain = first_set(kHttpProxyVariables, RuleKind::kHttpProxy, variables)) added.push_back(*plain);
     for (const Rule& rule : added) parse_proxy(rule);

@@ -1,0 +1,114 @@
+"""A throwaway user, workspace and neighbouring host, in mount and network namespaces of the caller's own."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+UID = 2345
+NEIGHBOUR = "192.0.2.2"
+HOST = "bulk.example.org"
+MEGABYTES = 16
+DEEP = "a/b/c/d/file.txt"  # with /home/bench/work, 8 names
+HOME = Path("/home/bench")
+WORK = HOME / "work"
+BIN = Path("/home/bin")
+CGROUP = Path("/sys/fs/cgroup/bench/user/session")  # as deep as a log-in's
+ENVIRONMENT = {"HOME": str(HOME), "USER": "bench", "PATH": f"{BIN}:/usr/local/bin:/usr/bin:/bin"}
+
+
+def shell(script: str) -> str:
+    return subprocess.run(["sh", "-ec", script], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def start(command: list[str], folder: Path = WORK) -> "subprocess.Popen[str]":
+    return subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, user=UID, group=UID, extra_groups=[], text=True,
+                            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def as_user(command: list[str], folder: Path = WORK) -> str:
+    process = start(command, folder)
+    output, errors = process.communicate()
+    if process.returncode != 0:
+        raise SystemExit(f"{' '.join(command)[:200]} exited {process.returncode}: {errors}")
+    return output
+
+
+def make_files(top: Path, folders: int, files: int, text: str) -> None:
+    for folder in range(folders):
+        place = top / f"part{folder // 10}/folder{folder}"
+        place.mkdir(parents=True)
+        for file in range(files):
+            (place / f"source{file}.c").write_text(text)
+
+
+def write_policies() -> None:
+    for count in 10, 10000:
+        rules = [f"part{index // 100}/item{index}" for index in range(count)]
+        (HOME / f"{count}.toml").write_text(f"extends = ['workspace']\n[files]\ndeny = {rules[::2]}\n"
+                                            f"read_only = {rules[1::2]}\n")
+    (HOME / ".srt-settings.json").write_text(json.dumps({
+        "filesystem": {"denyRead": ["~/.ssh"], "allowWrite": [".", "/tmp"], "denyWrite": []},
+        "network": {"allowedDomains": [HOST], "deniedDomains": []}}))
+
+
+def fill_home() -> None:
+    deep = [WORK / DEEP, HOME / "outside" / DEEP, *(WORK / f"first/{number}/c/d/file.txt" for number in range(51))]
+    for file in [*deep, HOME / ".ssh/id", HOME / "outside/file"]:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("text\n")
+    make_files(WORK / "repository", 500, 20, "int x;\n" * 100)
+    (WORK / "program").mkdir()
+    for number in range(3):
+        (WORK / f"program/unit{number}.c").write_text(
+            f"#include <stdio.h>\n#include <stdlib.h>\nint {'f' * number or 'main'}(void) {{ return puts(\"x\"); }}\n")
+    (WORK / "program/Makefile").write_text("all: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -o all $^\n")
+    write_policies()
+    shell(f"chown -R {UID}:{UID} {HOME}")
+    as_user(["sh", "-ec", "tar -cf sources.tar -C repository $(seq -f part%g 0 9); cd repository; git init -q;"
+             "git add .; git -c user.name=b -c user.email=b@example.org -c gc.auto=0 commit -qm all; sleep 2;"
+             "git status"])
+
+
+def copy_into_memory() -> None:
+    """The VM asks its host at each open of a file that it has not changed, and its clock jumps while it waits."""
+    if "cordon.vm" not in Path("/proc/cmdline").read_text():
+        return
+    shell(f"""programs=$(which sh bash true env which sleep seq bwrap socat rg node git make cc as ld tar curl
+            cc -print-prog-name=cc1; cc -print-prog-name=collect2; cc -print-file-name=liblto_plugin.so)
+        libraries=$(ldd $programs {BIN}/cordon {BIN}/cordond 2>/dev/null | grep -o '[[:space:]]/[^ ]*')
+        headers=$(cc -M {WORK}/program/unit0.c | grep -o ' /usr[^ ]*')
+        for file in crti.o crtn.o Scrt1.o crtbeginS.o crtendS.o libgcc.a libgcc_s.so libc.so libc_nonshared.a; do
+            programs="$programs $(cc -print-file-name=$file)"
+        done
+        touch -a -c $programs $libraries $headers /etc/ld.so.cache /etc/nsswitch.conf /etc/resolv.conf""")
+
+
+def set_up(built: Path, srt: Path, scratch: Path) -> "list[subprocess.Popen[bytes]]":
+    """Gives the servers that it started."""
+    shell(f"""cd {scratch}; mkdir bin; cp -a {srt} srt; cp {built}/cordon {built}/cordond {built}/*-bench-l* bin
+        truncate -s 2G home.img; mkfs.ext4 -q -N 200000 -E lazy_itable_init=0,lazy_journal_init=0 home.img
+        mount -o loop home.img /home; mkdir {HOME}; mv bin srt /home
+        ln -s /home/srt/node_modules/.bin/srt {BIN}/srt
+        {{ cat /etc/passwd; echo bench:x:{UID}:{UID}::{HOME}:/bin/sh; }} >passwd; mount --bind passwd /etc/passwd
+        {{ cat /etc/hosts; echo {NEIGHBOUR} {HOST}; }} >hosts; mount --bind hosts /etc/hosts
+        touch neighbour; unshare --net=neighbour true; ip link set lo up
+        ip link add near type veth peer name far netns {scratch}/neighbour
+        ip address add 192.0.2.1/24 dev near; ip link set near up
+        nsenter --net=neighbour sh -c 'ip address add {NEIGHBOUR}/24 dev far; ip link set far up'""")
+    CGROUP.mkdir(parents=True, exist_ok=True)
+    (CGROUP / "cgroup.procs").write_text(str(os.getpid()))
+    fill_home()
+    copy_into_memory()
+    return [subprocess.Popen(["nsenter", f"--net={scratch}/neighbour", BIN / "cordon-bench-loops", "free", "serve",
+                              NEIGHBOUR, port, size], env=ENVIRONMENT)
+            for port, size in [("80", str(MEGABYTES)), ("9", "0")]]
+
+
+def make_large_workspace() -> Path:
+    large = HOME / "large"
+    large.mkdir()
+    shutil.chown(large, UID, UID)
+    as_user(["sh", "-ec", "for n in $(seq 200); do mkdir $n; (cd $n; touch $(seq 500)); done; sync"], large)
+    return large

@@ -1,0 +1,87 @@
+#include "automaton/table_cache.h"
+
+#include <fmt/core.h>
+
+#include "scene.h"
+
+namespace cordon {
+namespace {
+
+class CachedTables : public Scene {
+ protected:
+  // Expects it to judge as a fresh one does, and says whether it came from the cache.
+  bool compiles(const std::string& digits, const std::vector<Rule>& flags = {},
+                const MountTable& mounts = one_mount()) {
+    context.variables[kTmpdirVariable] = "/tmp/cordon-" + digits;
+    for (const char* ending : {"", "/x", "/.git/hooks", "/node_modules/.vscode", "/.env", "0", "/x/y"})
+      paths_.push_back(fmt::format("/tmp/cordon-{}{}", digits, ending));
+    const Policy policy = load({"workspace"}, flags);
+    const size_t before = cache_.hits();
+    const Table cached =
+        cache_.compile(policy, mounts, {.inherited = {{{1, 2}, static_cast<uint32_t>(paths_.size())}}});
+    const Table fresh = compile(policy, mounts);
+    EXPECT_EQ(cached.words().back(), paths_.size());
+    for (const std::string& path : paths_) {
+      for (const bool folds : {false, true}) {
+        const cordon_state one = cached.state_of({1, path}, folds);
+        const cordon_state other = fresh.state_of({1, path}, folds);
+        EXPECT_EQ(std::tie(one.access, one.read_rule, one.write_rule),
+                  std::tie(other.access, other.read_rule, other.write_rule))
+            << path;
+        EXPECT_EQ(cached.folder_move(one, cached.state_of({1, kFolder})),
+                  fresh.folder_move(other, fresh.state_of({1, kFolder})))
+            << path;
+      }
+    }
+    return cache_.hits() > before;
+  }
+
+  TableCache cache_;
+  std::vector<std::string> paths_ = {"/tmp",     "/tmp/x",         "/tmp/c",    "/tmp/cordon-",
+                                     "/tmp/cow", "/tmp/cordon-01", "/tmp/.git", "/cordon-test/home/.ssh",
+                                     kFolder};
+};
+
+TEST_F(CachedTables, AnotherRunGetsItsOwnPrivateFolderAndNotTheLastOnes) {
+  const std::vector<Rule> neighbours = {{RuleKind::kDeny, "/tmp/cow", "flag"},
+                                        {RuleKind::kWrite, "/tmp/cordon-01", "flag"}};
+  EXPECT_FALSE(compiles("0123456789", neighbours));
+  for (const char* digits : {"0123456788", "f123456789", "0123456789", "01ffffffff"})
+    EXPECT_TRUE(compiles(digits, neighbours)) << digits;
+}
+
+TEST_F(CachedTables, AnotherRuleOrMountIsAnotherTable) {
+  EXPECT_FALSE(compiles("0000000000"));
+  EXPECT_FALSE(compiles("1111111111", {{RuleKind::kDeny, "/tmp/x", "flag"}}));
+  EXPECT_FALSE(compiles("2222222222", {{RuleKind::kReadOnly, "/tmp/x", "flag"}}));
+  EXPECT_FALSE(compiles("3333333333", {},
+                        MountTable({{1, "/", "/", "xfs"}, {1, "/tmp/x", "/cordon-test/home/.ssh", "xfs"}})));
+  EXPECT_TRUE(compiles("4444444444"));
+}
+
+TEST_F(CachedTables, ARuleThatTellsTheNamesApartIsHonoured) {
+  for (const char* denied : {"/tmp/cordon-a*", "/tmp/*a", "/**/cordon-aaaaaaaaaa/x", "/tmp/CORDON-AAAAAAAAAA",
+                             "/tmp/cordon-[a]aaaaaaaaa"}) {
+    for (const auto& order :
+         {std::array{"aaaaaaaaaa", "bbbbbbbbbb"}, std::array{"bbbbbbbbbb", "aaaaaaaaaa"}}) {
+      const std::vector<Rule> flags = {{RuleKind::kDeny, denied, "flag"},
+                                       {RuleKind::kRead, fmt::format("/{}", order[0][0]), "flag"}};
+      paths_.clear();
+      EXPECT_FALSE(compiles(order[0], flags)) << denied;
+      EXPECT_FALSE(compiles(order[1], flags)) << denied;
+    }
+  }
+}
+
+TEST_F(CachedTables, SoIsAProtectionThatOnlyThePrivateFolderShows) {
+  for (const auto& [name, expected] :
+       {std::pair("/tmp/cordon-bbbbbbbbbb", 0U), {"/tmp/cordon-aaaaaaaaaa", uint32_t{CORDON_PROTECTED}}}) {
+    context.variables[kTmpdirVariable] = name;
+    const Policy policy = load({"files.write = ['${CORDON_TMPDIR}']\nfiles.protect = ['/tmp/cordon-a*']"});
+    EXPECT_EQ(cache_.compile(policy, one_mount(), {}).state_of({1, name}).access & CORDON_PROTECTED,
+              expected);
+  }
+}
+
+}  // namespace
+}  // namespace cordon

@@ -1,0 +1,114 @@
+#include "automaton/table_cache.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "automaton/table_patch.h"
+#include "base/text.h"
+#include "policy/context.h"
+#include "policy/glob.h"
+
+namespace cordon {
+namespace {
+
+constexpr size_t kMaxEntries = 8;
+constexpr size_t kMaxEntryBytes = 1 << 20;
+
+std::string private_name_in(const Policy& policy) {
+  for (const Rule& rule : policy.rules) {
+    const std::string_view name = std::string_view(rule.pattern).substr(rule.pattern.rfind('/') + 1);
+    const std::string_view prefix = kTmpdirPrefix;
+    if (rule.kind == RuleKind::kWrite && name.size() == prefix.size() + kTmpdirDigits &&
+        name.starts_with(prefix) &&
+        name.find_first_not_of("0123456789abcdef", prefix.size()) == std::string_view::npos)
+      return std::string(name);
+  }
+  return "";
+}
+
+// All that the compiler reads, but for what patch_table() puts in. Empty if that name is anywhere but as a
+// whole name in a rule's path.
+std::string key_of(const Policy& policy, const MountTable& mounts, const Bindings& bindings,
+                   const std::string& private_name) {
+  std::string key = fmt::format("{} {}", bindings.oversees, policy.rules.size());
+  const auto add = [&key](size_t number, std::string_view text) {
+    fmt::format_to(std::back_inserter(key), " {} {}:{}", number, text.size(), text);
+  };
+  for (const Rule& rule : policy.rules) {
+    const bool is_private = !private_name.empty() && is_path_rule(rule.kind) &&
+                            rule.pattern.starts_with('/') && rule.pattern.ends_with(private_name) &&
+                            rule.pattern[rule.pattern.size() - private_name.size() - 1] == '/';
+    add(static_cast<size_t>(rule.kind) << 1 | (is_private ? 1 : 0), rule.text);
+    const bool is_compiled = rule.kind != RuleKind::kEnvSet;
+    add(rule.source,
+        std::string_view(rule.pattern)
+            .substr(0, is_compiled ? rule.pattern.size() - (is_private ? private_name.size() : 0) : 0));
+  }
+  for (const Mount& mount : mounts.mounts()) {
+    const auto serial = bindings.serials.find(mount.device);
+    add(mount.device, mount.root);
+    add(serial != bindings.serials.end() ? serial->second : 0, mount.point);
+    add(mount.ignores_case ? 1 : 0, mount.type);
+  }
+  // It could also be spelled in capitals, or with escapes.
+  std::string plain = replace_all(key, "\\", "");
+  std::ranges::transform(plain, plain.begin(),
+                         [](char byte) { return byte >= 'A' && byte <= 'Z' ? byte + 'a' - 'A' : byte; });
+  return !private_name.empty() && plain.find(private_name) != std::string::npos ? "" : key;
+}
+
+// A table may hold no trace of such a glob, if only the private folder is writable there.
+bool protects_one_only(const Policy& policy, const std::string& one, const std::string& other) {
+  for (const Rule& rule : policy.rules) {
+    if (rule.kind != RuleKind::kProtect) continue;
+    for (const std::string& glob : split(rule.pattern, '/')) {
+      if (glob == kAnyDepth || glob.starts_with('.') || !has_wildcard(glob)) continue;
+      for (const std::string& form : {glob, fold_glob(glob, true)}) {
+        if (glob_matches(form, one) != glob_matches(form, other)) return true;
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Table TableCache::compile(const Policy& policy, const MountTable& mounts, const Bindings& bindings) {
+  const std::string private_name = private_name_in(policy);
+  std::string key = key_of(policy, mounts, bindings, private_name);
+  std::unique_lock lock(mutex_);
+  if (const auto found = std::ranges::find(
+          entries_, key, [](const auto& entry) -> const std::string& { return entry->key; });
+      found != entries_.end()) {
+    entries_.splice(entries_.begin(), entries_, found);
+    const std::shared_ptr<const Entry> entry = entries_.front();
+    lock.unlock();
+    std::optional<Table> patched = patch_table(entry->table, entry->private_name, private_name, bindings);
+    if (!patched || protects_one_only(policy, entry->private_name, private_name))
+      return cordon::compile(policy, mounts, bindings);
+    lock.lock();
+    hits_++;
+    return std::move(*patched);
+  }
+  lock.unlock();
+  Table table = cordon::compile(policy, mounts, bindings);
+  if (key.empty() || key.size() + table.words().size_bytes() > kMaxEntryBytes) return table;
+  auto entry = std::make_shared<const Entry>(Entry{std::move(key), private_name, table});
+  lock.lock();
+  entries_.push_front(std::move(entry));
+  if (entries_.size() > kMaxEntries) entries_.pop_back();
+  return table;
+}
+
+Table compile_remembering(const Policy& policy, const MountTable& mounts, const Bindings& bindings) {
+  static TableCache cache;
+  return cache.compile(policy, mounts, bindings);
+}
+
+size_t TableCache::hits() const {
+  const std::lock_guard lock(mutex_);
+  return hits_;
+}
+
+}  // namespace cordon
