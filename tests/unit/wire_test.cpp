@@ -144,8 +144,7 @@ std::string passed_on(const std::string& text) {
   if (progress != Progress::kDone) return "refused";
   std::string passed = request.head();
   bytes += whole.substr(size);
-  if (request.is_chunked() && request.read_chunks(bytes, passed) != Progress::kDone)
-    return "refused";
+  if (request.is_chunked() && request.read_chunks(bytes, passed) != Progress::kDone) return "refused";
   return request.authority().name + ": " + replace_all(passed, "\r\n", "|");
 }
 
