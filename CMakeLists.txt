@@ -18,7 +18,7 @@ elseif(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O2)
 endif()
 # Designated initializers leave members at their defaults on purpose.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fstack-protector-strong
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fstack-protector-strong -fno-semantic-interposition
                     $<$<BOOL:${CORDON_WERROR}>:-Werror>)
 add_compile_definitions(_GLIBCXX_ASSERTIONS CORDON_VERSION="${PROJECT_VERSION}")
 add_link_options(LINKER:--as-needed,-z,relro,-z,now)

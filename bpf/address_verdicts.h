@@ -124,6 +124,36 @@ GLOBAL int ask_rules(struct request* request, __u32 index, struct cordon_endpoin
   return verdict == CORDON_UNCHECKED && layer->ward ? CORDON_ALLOWED : verdict;
 }
 
+// The short way: one of the layer's first rules allows the address by itself, and nothing is to be recorded.
+GLOBAL int plainly_reaches(struct request* request, __u32 index) {
+  enum { FIRST_RULES = 16 };
+  struct cordon_layer* layer = request ? layer_at(request, index) : NULL;
+  if (!request || !layer) return false;
+  __u32 table = *(volatile __u32*)&layer->table;
+  __u32* segment = segment_of(table);
+  if (!segment) return false;
+  struct cordon_table* header = table_at(segment, table, 0);
+  if (header->recorded >> CORDON_OP_CONNECT & 1) return false;
+  __u32 scope = cordon_scope_of(request->endpoint.address);
+  barrier_var(scope);
+#pragma nounroll
+  for (__u32 position = 0; position < FIRST_RULES && position < header->addresses.count; position++) {
+    struct cordon_address_rule* rule =
+        table_at(segment, table, header->addresses.offset + position * WORDS(cordon_address_rule));
+    if (rule->action != CORDON_ADDRESS_LISTEN && cordon_rule_matches(rule, &request->endpoint, scope))
+      return rule->action == CORDON_ADDRESS_ALLOW && !rule->name_class;
+  }
+  return false;
+}
+
+INLINE bool is_plainly_reachable(struct request* request) {
+#pragma nounroll
+  for (__u32 index = 0; index < CORDON_MAX_LAYERS && index < request->layer_count; index++) {
+    if (!plainly_reaches(request, index)) return false;
+  }
+  return true;
+}
+
 // `number` is the sender's port.
 GLOBAL int judge_sending(struct request* request, __u32 index) {
   struct cordon_layer* layer = request ? layer_at(request, index) : NULL;

@@ -37,7 +37,7 @@
 
 MAP(slots, BPF_MAP_TYPE_HASH, __u64, __u32, CORDON_MAX_SANDBOXES, 0);
 MAP(layers, BPF_MAP_TYPE_ARRAY, __u32, struct cordon_layer, CORDON_MAX_SANDBOXES, BPF_F_MMAPABLE);
-MAP(presence, BPF_MAP_TYPE_ARRAY, __u32, struct cordon_presence, 1, BPF_F_MMAPABLE);
+MAP(coverage, BPF_MAP_TYPE_ARRAY, __u32, struct cordon_coverage, 1, BPF_F_MMAPABLE);
 MAP(oversight, BPF_MAP_TYPE_ARRAY, __u32, __u32, 1, 0);
 MAP(filesystems, BPF_MAP_TYPE_HASH, __u32, struct cordon_filesystem, 65536, BPF_F_NO_PREALLOC);
 
@@ -109,9 +109,12 @@ struct request {
   __u8 target;
   __u8 case_pass;
   __u8 layer_count;
-  __u16 sandboxes;                // which layers are sandboxes or gateways; if any is, so is the last
-  __u16 recorders;                // which want to hear that it was allowed
-  __u16 slot[CORDON_MAX_LAYERS];  // outermost first
+  __u16 sandboxes;  // which layers are sandboxes or gateways; if any is, so is the last
+  __u16 recorders;  // which want to hear that it was allowed
+  union {
+    __u16 slot[CORDON_MAX_LAYERS];  // outermost first
+    __u64 first_slots;
+  };
 };
 
 INLINE struct cordon_layer* layer_at(const struct request* request, __u32 index) {
@@ -160,6 +163,12 @@ INLINE __u64 address_of(const void* pointer) {
   __u64 address = 0;
   bpf_probe_read_kernel(&address, sizeof(address), (const void*)&pointer);
   return address;
+}
+
+// A step of a hash. It loses nothing, so two values that differ still differ after it.
+INLINE __u64 stir(__u64 value) {
+  value *= 0x9e3779b97f4a7c15ULL;
+  return value ^ value >> 32;
 }
 
 #define WORDS(type) (sizeof(struct type) / sizeof(__u32))

@@ -22,9 +22,9 @@ INLINE struct cordon_endpoint loopback_like(const struct cordon_endpoint* endpoi
 
 // The socket's diversion, if `peer` is where that led.
 INLINE struct diversion* diversion_to(struct bpf_sock* socket, const struct cordon_endpoint* peer) {
+  if (!cordon_is_loopback(peer->address)) return NULL;
   struct diversion* diversion = bpf_sk_storage_get(&diversions, socket, NULL, 0);
-  bool leads_there = diversion && diversion->gateway_port == peer->port && cordon_is_loopback(peer->address);
-  return leads_there ? diversion : NULL;
+  return diversion && diversion->gateway_port == peer->port ? diversion : NULL;
 }
 
 #define STORE(field, value) (*(volatile __u32*)&(field) = (value))

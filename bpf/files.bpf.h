@@ -113,8 +113,9 @@ int BPF_PROG(path_symlink, const struct path* folder, struct dentry* dentry) {
 
 SEC("lsm/d_instantiate")
 int BPF_PROG(d_instantiate, struct dentry* dentry, struct inode* inode) {
-  // Terminals and message queues are born without a path hook, and are never looked up from a disk.
   unsigned long magic = inode->i_sb->s_magic;
+  if (magic == SOCKFS_MAGIC || magic == PIPEFS_MAGIC) return 0;
+  // Terminals and message queues are born without a path hook, and are never looked up from a disk.
   bool for_this_run = magic == DEVPTS_SUPER_MAGIC || magic == MQUEUE_MAGIC;
   if (!keeps_promise(dentry, inode) && !for_this_run) return 0;
   struct request request = {};

@@ -26,12 +26,6 @@ struct folder_bucket {
 
 MAP(folders, BPF_MAP_TYPE_ARRAY, __u32, struct folder_bucket, 1 << FOLDER_BUCKET_BITS, 0);
 
-// A step that loses nothing, so two values that differ still differ after it.
-INLINE __u64 stir(__u64 value) {
-  value *= 0x9e3779b97f4a7c15ULL;
-  return value ^ value >> 32;
-}
-
 INLINE struct folder_bucket* bucket_of(__u64 inode) {
   __u32 key = stir(inode) >> (64 - FOLDER_BUCKET_BITS);
   return bpf_map_lookup_elem(&folders, &key);
@@ -63,66 +57,80 @@ GLOBAL int may_remember(struct request* request, __u32 index) {
          root_state(request, index, superblock) / CASE_UNIT == CORDON_CASE_KEPT;
 }
 
-// Gives the folder's state, or 0. With a `state`, it stores that first.
-GLOBAL int consult_folders(struct request* request, __u32 index, __u32 state) {
-  if (!request || index >= CORDON_MAX_LAYERS) return 0;
-  __u32* segment = segment_of(request->table);
+INLINE struct known_folder* entry_of(const struct request* request, __u64 index) {
   struct folder_bucket* bucket = bucket_of(request->glance.folder_inode);
-  if (!segment || !bucket) return 0;
-  struct known_folder* entry = &bucket->ways[request->slot[index] % FOLDER_WAYS];
-  __u64 value = state ? (__u64)request->glance.sequence << 32 | state : *(volatile __u64*)&entry->value;
-  __u64 seal = seal_of(&request->glance, table_at(segment, request->table, 0), value);
-  if (state) *entry = (struct known_folder){value, seal};
-  return value >> 32 == request->glance.sequence && entry->seal == seal ? (int)value : 0;
+  barrier_var(index);
+  return bucket && index < CORDON_MAX_LAYERS ? &bucket->ways[request->slot[index] % FOLDER_WAYS] : NULL;
 }
 
-GLOBAL int folder_state(struct request* request, __u32 index) {
-  if (!request) return 0;
-  int state = consult_folders(request, index, 0);
-  if (state || !may_remember(request, index)) return state;
-  state = locate(request, index, request->glance.folder);
-  if (state <= 0 || request->glance.sequence != rename_sequence()) return 0;
-  return consult_folders(request, index, state);
+GLOBAL int store_folder(struct request* request, __u32 index, __u32 state) {
+  if (!request || request->glance.sequence != rename_sequence()) return false;
+  __u32* segment = segment_of(request->table);
+  struct known_folder* entry = entry_of(request, index);
+  if (!segment || !entry) return false;
+  __u64 value = (__u64)request->glance.sequence << 32 | state;
+  *entry =
+      (struct known_folder){value, seal_of(&request->glance, table_at(segment, request->table, 0), value)};
+  return true;
 }
 
-// All ones if the cell holds this symbol, or else 0.
-INLINE __u32 holds_symbol(__u32 cell, __u32 symbol) {
-  __s32 below = (__s32)((cell ^ symbol) & CORDON_SYMBOL_MASK) - 1;
-  barrier_var(below);
-  return below >> 31;
+GLOBAL int learn_folder(struct request* request, __u32 index) {
+  if (!request || !select_layer(request, index) || !may_remember(request, index)) return false;
+  int state = locate(request, index, request->glance.folder);
+  return state > 0 && store_folder(request, index, state);
 }
 
-// It has no branch, since the verifier would follow each for every byte, and loading would take twice as
-// long.
-INLINE __u32 next_node(__u32* segment, __u32 cells, __u32 node, __u32 symbol) {
-  __u32 exact = *(__u32*)table_at(segment, cells, node + symbol);
-  __u32 other = *(__u32*)table_at(segment, cells, node + CORDON_SYMBOL_OTHER);
-  __u32 is_exact = holds_symbol(exact, symbol);
-  barrier_var(is_exact);
-  return ((exact & is_exact) | (other & holds_symbol(other, CORDON_SYMBOL_OTHER) & ~is_exact)) >>
-         CORDON_SYMBOL_BITS;
+struct short_name {
+  __u8 bytes[SHORT_NAME_BYTES];
+  __u64 length;
+};
+
+// The outcome of the matcher that starts at `node`.
+GLOBAL int match_short_name(struct cordon_segment* segment, struct short_name* name, __u32 cells,
+                            __u32 node) {
+  if (!segment || !name) return -1;
+#pragma nounroll
+  for (__u64 position = 0; position < SHORT_NAME_BYTES && position < name->length; position++) {
+    __u32* row = table_at(segment->words, cells, node);
+    __u32 symbol = CORDON_SYMBOL_BYTE + name->bytes[position];
+    __u32 cell = row[symbol];
+    if ((cell & CORDON_SYMBOL_MASK) != symbol) {
+      cell = row[CORDON_SYMBOL_OTHER];
+      if ((cell & CORDON_SYMBOL_MASK) != CORDON_SYMBOL_OTHER) return 0;
+    }
+    node = cell >> CORDON_SYMBOL_BITS;
+  }
+  return (int)(cell_value(segment->words, cells, node, CORDON_SYMBOL_END) >> CORDON_SYMBOL_BITS);
 }
 
-// As step() does, for a name of exact case that fits on the stack. `cgroup` is the name's address.
-GLOBAL int access_after_name(struct request* request, __u32 offset) {
-  if (!request || !offset) return 0;
-  __u8 name[SHORT_NAME_BYTES] = {};
+enum { FOLDER_UNKNOWN = -1 };
+
+// As step() does, from the remembered state, for a name of exact case that fits on the stack. `cgroup` is the
+// name's address. Gives the file's access, or FOLDER_UNKNOWN.
+GLOBAL int remembered_access(struct request* request, __u32 index) {
+  struct cordon_layer* layer = request ? layer_at(request, index) : NULL;
+  if (!request || !layer) return 0;
+  __u32 table = *(volatile __u32*)&layer->table;
+  __u32* segment = segment_of(table);
+  volatile struct known_folder* entry = entry_of(request, index);
+  if (!segment || !entry) return 0;
+  struct cordon_table* header = table_at(segment, table, 0);
+  __u64 value = entry->value;
+  if (value >> 32 != request->glance.sequence || entry->seal != seal_of(&request->glance, header, value))
+    return FOLDER_UNKNOWN;
+
   __u64 length = request->glance.name_length;
   barrier_var(length);
-  __u32 table = request->table;
-  __u32* segment = segment_of(table);
-  if (!segment || length > SHORT_NAME_BYTES || bpf_probe_read_kernel(name, length, (void*)request->cgroup))
+  struct short_name name = {.length = length};
+  if (length > SHORT_NAME_BYTES || bpf_probe_read_kernel(name.bytes, length, (void*)request->cgroup))
     return 0;
-  __u32 cells = table + ((struct cordon_table*)table_at(segment, table, 0))->cells;
+  __u32 offset = value;
 #pragma nounroll
-  for (int round = 0; round < CORDON_MATCH_ROUNDS; round++) {
+  for (int round = 0; round < CORDON_MATCH_ROUNDS && offset; round++) {
     struct cordon_state* state = table_at(segment, table, offset);
-    __u32 node = state->matcher[0];
-#pragma nounroll
-    for (__u64 position = 0; position < SHORT_NAME_BYTES && position < length && node; position++) {
-      node = next_node(segment, cells, node, CORDON_SYMBOL_BYTE + name[position]);
-    }
-    __u32 outcome = cell_value(segment, cells, node, CORDON_SYMBOL_END) >> CORDON_SYMBOL_BITS;
+    __u32 root = state->matcher[0];
+    int outcome = root ? match_short_name((void*)segment, &name, table + header->cells, root) : 0;
+    if (outcome < 0) return 0;
     if (outcome || !state->fallback) {
       offset = *(__u32*)table_at(segment, table, state->targets[0] + outcome);
       return offset ? (int)((struct cordon_state*)table_at(segment, table, offset))->access : 0;
@@ -158,10 +166,14 @@ INLINE bool is_plainly_allowed(struct request* request, struct dentry* dentry, _
   request->glance.name_length = dentry->d_name.len;
   request->cgroup = (__u64)dentry->d_name.name;
   bool is_plain = request->glance.sequence % 2 == 0 && folder != dentry && folder_inode &&
-                  !(folder_inode->i_flags & S_CASEFOLD);
+                  !(folder_inode->i_flags & S_CASEFOLD) && request->glance.name_length <= SHORT_NAME_BYTES;
 #pragma nounroll
-  for (__u32 index = 0; is_plain && index < CORDON_MAX_LAYERS && select_layer(request, index); index++)
-    is_plain = (access_after_name(request, folder_state(request, index)) & plain.mask) == plain.wanted;
+  for (__u32 index = 0; is_plain && index < CORDON_MAX_LAYERS && index < request->layer_count; index++) {
+    int access = remembered_access(request, index);
+    // From here, since the walk needs all the other stack frames.
+    if (access == FOLDER_UNKNOWN && learn_folder(request, index)) access = remembered_access(request, index);
+    is_plain = access > 0 && (access & plain.mask) == plain.wanted;
+  }
   is_plain = is_plain && request->glance.sequence == rename_sequence();
   request->destination = (struct object){};
   request->cgroup = 0;

@@ -95,13 +95,14 @@ INLINE bool report_refusal(const struct cordon_layer* ward, const struct cordon_
   request.endpoint = call->target;
   request.table = ward->table;
   request.subject.address = address_of(call) + __builtin_offsetof(struct cordon_refusal_call, about);
-  add_layer_of(&request, ward->cgroup, 0);
+  add_layers_of(&request, ward->cgroup, 0);
   struct client_key key = {.gateway = ward->gateway, .client = call->client};
   struct diversion* diversion = bpf_map_lookup_elem(&clients, &key);
   if (diversion) {
     request.cgroup = first_task(find_pid(0, diversion->pid), PIDTYPE_PID);
-    if (diversion->sandbox != ward->cgroup) add_layer_of(&request, diversion->sandbox, 0);
+    if (diversion->sandbox != ward->cgroup) add_layers_of(&request, diversion->sandbox, 0);
   }
+  keep_concerned_layers(&request);
   __u32 tally = record(&request, find_judge(&request, call->guardrail), verdict, 0);
   if (tally) conclude(&request, tally);
   return true;

@@ -5,14 +5,14 @@
 #include <linux/types.h>
 
 enum {
-  CORDON_LAYOUT_VERSION = 6,
+  CORDON_LAYOUT_VERSION = 7,
   CORDON_MAX_SANDBOXES = 4096,
   CORDON_MAX_NESTING = 6,
   CORDON_MAX_GUARDRAILS = 6,
   CORDON_MAX_ATTACHMENTS = 4,  // over one process
   CORDON_MAX_LAYERS = CORDON_MAX_NESTING + CORDON_MAX_GUARDRAILS + CORDON_MAX_ATTACHMENTS,
   CORDON_USER_SHARES = 16,
-  CORDON_PRESENCE_SIZE = 8192,
+  CORDON_KNOWN_CGROUPS = 2048,
   CORDON_MAX_CGROUP_LEVELS = 32,
   CORDON_MAX_PATH_DEPTH = 4096,
   CORDON_MAX_OWN_MOUNTS = 1024,
@@ -31,8 +31,8 @@ enum {
 // ---- Policy tables. A table is a run of 32-bit words; its offsets count words from its start. ----
 
 struct cordon_segment {
-  // The tail lets the verifier accept a whole record at any masked offset.
-  __u32 words[CORDON_SEGMENT_WORDS + 64];
+  // The tail lets the verifier accept a whole record, or a matcher's row, at any masked offset.
+  __u32 words[CORDON_SEGMENT_WORDS + 512];
 };
 
 struct cordon_span {
@@ -248,9 +248,15 @@ struct cordon_layer {
   __be32 newest_admission[4];
 };
 
-// How many cgroups with a layer have each remainder of their id. It spares the others a look-up.
-struct cordon_presence {
-  __u16 counts[CORDON_PRESENCE_SIZE];
+// The hooks' note of a cgroup's layers. It needs no lock: a torn one fails its seal.
+struct cordon_known_cgroup {
+  __u64 slots;
+  __u64 seal;
+};
+
+struct cordon_coverage {
+  __u64 epoch;  // random, and new after each change to `slots` or to a layer's `next`, which voids all notes
+  struct cordon_known_cgroup known[CORDON_KNOWN_CGROUPS];
 };
 
 // One tag for each sandbox that covered an object's creator.

@@ -82,8 +82,12 @@ INLINE int aim(struct sock* sock, const void* raw_address, bool connecting) {
   cordon_resolve_unspecified(request.endpoint.address);
   request.endpoint.protocol = protocol_of(sock->sk_protocol);
   request.endpoint.port = request.endpoint.protocol == CORDON_ICMP ? 0 : bpf_ntohs(address.port);
-  request.number = sock->__sk_common.skc_num;
   request.cgroup = (__u64)sock->sk_cgrp_data.cgroup;
+  // A socket of the caller's own cgroup is inside each of its sandboxes.
+  if (request.cgroup == (__u64)bpf_get_current_task_btf()->cgroups->dfl_cgrp &&
+      is_plainly_reachable(&request))
+    return 0;
+  request.number = sock->__sk_common.skc_num;
   request.network = sock->__sk_common.skc_net.net->ns.inum;
   bool is_diverted = diverting_layer(&request, 0);
   // Resolvers connect a datagram socket to each of a name's addresses, only to sort them.

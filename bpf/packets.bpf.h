@@ -44,19 +44,16 @@ INLINE bool read_packet(struct __sk_buff* packet, __u32 header_size, struct cord
   return true;
 }
 
-GLOBAL int find_packet_layers(struct __sk_buff* packet, struct request* request) {
-  struct cordon_presence* known = presence_counts();
-  for (__u32 level = 1; level < CORDON_MAX_CGROUP_LEVELS; level++) {
-    __u64 id = bpf_skb_ancestor_cgroup_id(packet, (int)level);
-    if (!id) break;
-    if (may_have_layer(known, id)) add_layer_of(request, id, level);
-  }
-  return request && request->layer_count;
-}
-
 INLINE struct bpf_sock* socket_of(struct __sk_buff* packet) {
   struct bpf_sock* socket = packet->sk;
   return socket ? bpf_sk_fullsock(socket) : NULL;
+}
+
+GLOBAL int find_packet_layers(struct __sk_buff* packet, struct request* request) {
+  if (!request) return false;
+  if (!recall_layers(request, bpf_skb_cgroup_id(packet)))
+    search_layers(request, socket_cgroup((void*)address_of(socket_of(packet))));
+  return keep_concerned_layers(request);
 }
 
 // The address that the socket asked for, wherever the host's NAT then sends it.
@@ -153,9 +150,10 @@ int egress(struct __sk_buff* packet) {
   }
   struct diversion* diversion = diversion_to(socket, &request.endpoint);
   if (diversion) return id_of(request.cgroup) == diversion->gateway ? PASS : DROP;
+  if (protocol == CORDON_TCP) read_peer(socket, &request.endpoint);
+  if (is_plainly_reachable(&request)) return PASS;
   request.number = source.port;
   request.network = network_of((void*)address_of(socket));
-  if (protocol == CORDON_TCP) read_peer(socket, &request.endpoint);
   if (protocol == CORDON_UDP && to_loopback) request.flags |= RECORDS;
   return enforce(&request, judge_packet) ? DROP : PASS;
 }

@@ -6,9 +6,12 @@ function(cordon_folder name)
   target_link_libraries(cordon-${name} PUBLIC ${ARGN})
 endfunction()
 
-cordon_folder(base fmt::fmt PkgConfig::libmount)
+# `cordon` starts once for each of an agent's commands, and loading libraries would be a quarter of that. So it links
+# fmt and libstdc++ in, and opens libmount and libidn2 only when it calls them.
+cordon_folder(base fmt::fmt-header-only ${CMAKE_DL_LIBS})
+target_include_directories(cordon-base SYSTEM PRIVATE ${libmount_INCLUDE_DIRS})
 target_include_directories(cordon-base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/bpf)
-cordon_folder(policy cordon-base PkgConfig::libidn2)
+cordon_folder(policy cordon-base)
 cordon_folder(automaton cordon-policy)
 cordon_folder(events cordon-policy nlohmann_json::nlohmann_json)
 cordon_folder(control cordon-events)
@@ -41,8 +44,13 @@ target_include_directories(cordon-policy SYSTEM PUBLIC ${TOML_INCLUDE_DIR})
 
 add_executable(cordon cli/main.cpp)
 target_link_libraries(cordon PRIVATE cordon-cli)
+if(NOT CORDON_FUZZ)
+  target_link_options(cordon PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+endif()
 add_executable(cordond daemon/main.cpp)
 target_link_libraries(cordond PRIVATE cordon-daemon cordon-gateway CLI11::CLI11)
+# A confined gateway could not open these later, and the package's dependencies are read from here.
+target_link_libraries(cordond PRIVATE -Wl,--push-state,--no-as-needed PkgConfig::libmount PkgConfig::libidn2 -Wl,--pop-state)
 install(TARGETS cordon cordond)
 
 if(NOT CORDON_FUZZ)

@@ -25,6 +25,13 @@ TEST(Globs, CoverWhatTheTablesMatch) {
            {"[a[:alpha:]]", "l]", "b"},
            {"[[.a.]]", ".]", "a"},
            {"*a*b", "aab", "aba"},
+           {"ab", "ab", "abc"},
+           {"a*a", "aa", "a"},
+           {"a\\*b", "a*b", "axb"},
+           {"[*]x]", "*x]", "ax]"},
+           {"*[b*]", "ab", "a]"},
+           {"*\\?", "a?", "ab"},
+           {"a*?", "ab", "a"},
        }) {
     EXPECT_TRUE(table_grants(glob, hit, false) && covers("/" + glob, "/" + hit)) << glob;
     EXPECT_FALSE(table_grants(glob, miss, false) || covers("/" + glob, "/" + miss)) << glob;

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
+#include "control/packed_rules.h"
 
 namespace cordon {
 namespace {
@@ -37,6 +38,21 @@ TEST(Messages, CarryAnyBytes) {
   EXPECT_EQ(event.count, UINT64_MAX);
 }
 
+TEST(Messages, EachKindWithRulesCarriesThem) {
+  const std::vector<Rule> rules = {{RuleKind::kDeny, "a", "p:1", 1, "/a", "why"}, {}, {RuleKind::kRead, "b"}};
+  EXPECT_EQ(std::get<StartRequest>(decode(encode(StartRequest{.rules = rules}))).rules, rules);
+  EXPECT_EQ(std::get<ChangeRequest>(decode(encode(ChangeRequest{.rules = rules}))).rules, rules);
+  EXPECT_EQ(std::get<SandboxRecord>(decode(encode(SandboxRecord{.rules = rules}))).rules, rules);
+  EXPECT_EQ(std::get<GatewaySetup>(decode(encode(GatewaySetup{.rules = rules}))).rules, rules);
+  EXPECT_EQ(std::get<Description>(decode(encode(Description{{{.rules = rules}}}))).layers.at(0).rules, rules);
+}
+
+TEST(Messages, HoldALimitedNumberOfRules) {
+  const auto with = [](size_t count) { return encode(StartRequest{.rules = std::vector<Rule>(count)}); };
+  EXPECT_NO_THROW(decode(with(5 * kMaxRules)));
+  EXPECT_THROW(decode(with(5 * kMaxRules + 1)), Error);
+}
+
 TEST(Messages, KeepTheirKind) {
   for (const Message& message : std::vector<Message>{
            Failure{}, Done{}, FinishRequest{}, ListRequest{}, TailRequest{}, KillRequest{}, SandboxList{{{}}},
@@ -59,6 +75,10 @@ TEST(Messages, MalformedOnesAreRefused) {
   const std::string head = done.substr(0, 3);
   EXPECT_NO_THROW(decode(head + "\x91\x91\x01"));
   const auto with_byte = [&done](size_t at, char byte) { return std::string(done).replace(at, 1, 1, byte); };
+  const std::string start = encode(start_with("a"));
+  const auto with_start_byte = [&start](size_t at, char byte) {
+    return std::string(start).replace(at, 1, 1, byte);
+  };
   StartRequest unknown_rule = start_with("a");
   unknown_rule.rules[0].kind = RuleKind::kCount;
   for (const std::string& bytes : {
@@ -71,7 +91,12 @@ TEST(Messages, MalformedOnesAreRefused) {
            head + std::string("\xdd\0\x20\0\0", 5) + std::string(0x200000, 1),  // too many values
            std::string("{}"),
            encode(unknown_rule),
-           replace_all(encode(start_with("a")), "\x95\x03", "\x95\xcd\x01\x03"),  // a kind past one byte
+           with_start_byte(6, 0x01),                                // a kind past one byte
+           with_start_byte(4, 0x7f),                                // more rules than there are bytes
+           with_start_byte(16, 0x7f),                               // and such a text
+           pack_rules({}) + done,                                   // rules with a message that has none
+           start.substr(pack_rules(start_with("a").rules).size()),  // and the other way round
+           replace_all(encode(Description{{{.rules = {{RuleKind::kDeny}}}}}), "\x95\x03", "\x95\xcd\x01\x03"),
            replace_all(encode(Event{.decision = CORDON_DECISION_AUDIT, .op = "op"}), "\x01\xa2op",
                        "\x03\xa2op"),
            encode(Event{.reason = CORDON_REASON_COUNT}),

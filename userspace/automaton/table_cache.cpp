@@ -27,13 +27,27 @@ std::string private_name_in(const Policy& policy) {
   return "";
 }
 
+// It could also be spelled in capitals, or with escapes.
+bool spells(std::string_view text, const std::string& private_name) {
+  // Neither changes the dash in it.
+  if (private_name.empty() || text.size() < private_name.size() || text.find('-') == std::string_view::npos)
+    return false;
+  std::string plain = replace_all(std::string(text), "\\", "");
+  std::ranges::transform(plain, plain.begin(),
+                         [](char byte) { return byte >= 'A' && byte <= 'Z' ? byte + 'a' - 'A' : byte; });
+  return plain.find(private_name) != std::string::npos;
+}
+
 // All that the compiler reads, but for what patch_table() puts in. Empty if that name is anywhere but as a
 // whole name in a rule's path.
 std::string key_of(const Policy& policy, const MountTable& mounts, const Bindings& bindings,
                    const std::string& private_name) {
   std::string key = fmt::format("{} {}", bindings.oversees, policy.rules.size());
-  const auto add = [&key](size_t number, std::string_view text) {
-    fmt::format_to(std::back_inserter(key), " {} {}:{}", number, text.size(), text);
+  bool is_named_elsewhere = false;
+  const auto add = [&](size_t number, std::string_view text) {
+    const std::array numbers = {number, text.size()};
+    key.append(reinterpret_cast<const char*>(numbers.data()), sizeof(numbers)).append(text);
+    is_named_elsewhere = is_named_elsewhere || spells(text, private_name);
   };
   for (const Rule& rule : policy.rules) {
     const bool is_private = !private_name.empty() && is_path_rule(rule.kind) &&
@@ -51,20 +65,16 @@ std::string key_of(const Policy& policy, const MountTable& mounts, const Binding
     add(serial != bindings.serials.end() ? serial->second : 0, mount.point);
     add(mount.ignores_case ? 1 : 0, mount.type);
   }
-  // It could also be spelled in capitals, or with escapes.
-  std::string plain = replace_all(key, "\\", "");
-  std::ranges::transform(plain, plain.begin(),
-                         [](char byte) { return byte >= 'A' && byte <= 'Z' ? byte + 'a' - 'A' : byte; });
-  return !private_name.empty() && plain.find(private_name) != std::string::npos ? "" : key;
+  return is_named_elsewhere ? "" : key;
 }
 
 // A table may hold no trace of such a glob, if only the private folder is writable there.
 bool protects_one_only(const Policy& policy, const std::string& one, const std::string& other) {
   for (const Rule& rule : policy.rules) {
     if (rule.kind != RuleKind::kProtect) continue;
-    for (const std::string& glob : split(rule.pattern, '/')) {
+    for (std::string_view rest = rule.pattern, glob; !(glob = take_piece(rest, '/')).empty();) {
       if (glob == kAnyDepth || glob.starts_with('.') || !has_wildcard(glob)) continue;
-      for (const std::string& form : {glob, fold_glob(glob, true)}) {
+      for (const std::string& form : {std::string(glob), fold_glob(glob, true)}) {
         if (glob_matches(form, one) != glob_matches(form, other)) return true;
       }
     }

@@ -18,7 +18,7 @@ Fd open_file(const std::string& path, int flags, int folder, mode_t mode) {
 
 std::string read_all(int fd, std::string_view name, size_t limit) {
   std::string bytes;
-  std::array<char, 16384> buffer{};
+  std::array<char, 16384> buffer;  // NOLINT(*-member-init): clearing it would cost more than most reads.
   while (bytes.size() <= limit) {
     const ssize_t count = checked(TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size())), "read", name);
     if (count == 0) break;

@@ -11,14 +11,17 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/on_demand.h"
 #include "base/paths.h"
+
+#define LIBMOUNT(name) CORDON_ON_DEMAND("libmount.so.1", name)
 
 namespace cordon {
 namespace {
 
 bool ignores_case(libmnt_fs* entry) {
-  const std::string_view type = mnt_fs_get_fstype(entry);
-  const char* options = mnt_fs_get_fs_options(entry);
+  const std::string_view type = LIBMOUNT(mnt_fs_get_fstype)(entry);
+  const char* options = LIBMOUNT(mnt_fs_get_fs_options)(entry);
   const auto has = [options](const char* word) {
     return options != nullptr && std::strstr(options, word) != nullptr;
   };
@@ -39,26 +42,28 @@ bool Mount::may_ignore_case() const {
 MountTable MountTable::parse(const std::string& mountinfo) {
   constexpr unsigned kMinorBits = 20;
   if (mountinfo.empty()) return {};
-  const std::unique_ptr<libmnt_table, decltype(&mnt_unref_table)> table(mnt_new_table(), mnt_unref_table);
-  const std::unique_ptr<libmnt_iter, decltype(&mnt_free_iter)> cursor(mnt_new_iter(MNT_ITER_FORWARD),
-                                                                      mnt_free_iter);
+  const std::unique_ptr<libmnt_table, decltype(&mnt_unref_table)> table(LIBMOUNT(mnt_new_table)(),
+                                                                        LIBMOUNT(mnt_unref_table));
+  const std::unique_ptr<libmnt_iter, decltype(&mnt_free_iter)> cursor(
+      LIBMOUNT(mnt_new_iter)(MNT_ITER_FORWARD), LIBMOUNT(mnt_free_iter));
   const std::unique_ptr<FILE, int (*)(FILE*)> stream(
       fmemopen(const_cast<char*>(mountinfo.data()), mountinfo.size(), "r"), std::fclose);
   // A skipped line could hide a second name under which a file is denied.
-  mnt_table_set_parser_errcb(table.get(), [](libmnt_table*, const char*, int) { return -EINVAL; });
-  if (!stream || mnt_table_parse_stream(table.get(), stream.get(), "mountinfo") != 0) {
+  LIBMOUNT(mnt_table_set_parser_errcb)(table.get(), [](libmnt_table*, const char*, int) { return -EINVAL; });
+  if (!stream || LIBMOUNT(mnt_table_parse_stream)(table.get(), stream.get(), "mountinfo") != 0) {
     throw Error("cannot read the mount table");
   }
   std::vector<Mount> mounts;
-  for (libmnt_fs* entry = nullptr; mnt_table_next_fs(table.get(), cursor.get(), &entry) == 0;) {
-    if (mnt_fs_get_root(entry) == nullptr) throw Error("cannot read the mount table");
-    std::string root = mnt_fs_get_root(entry);
+  for (libmnt_fs* entry = nullptr; LIBMOUNT(mnt_table_next_fs)(table.get(), cursor.get(), &entry) == 0;) {
+    if (LIBMOUNT(mnt_fs_get_root)(entry) == nullptr) throw Error("cannot read the mount table");
+    std::string root = LIBMOUNT(mnt_fs_get_root)(entry);
     if (root.ends_with("//deleted")) root.resize(root.rfind("//"));
     // Namespace files, and cgroups above the reader's namespace, have no path.
     if (!root.starts_with('/') || path_beneath(root, "/..")) continue;
-    const dev_t device = mnt_fs_get_devno(entry);
-    mounts.push_back({major(device) << kMinorBits | minor(device), std::move(root), mnt_fs_get_target(entry),
-                      mnt_fs_get_fstype(entry), ignores_case(entry)});
+    const dev_t device = LIBMOUNT(mnt_fs_get_devno)(entry);
+    mounts.push_back({major(device) << kMinorBits | minor(device), std::move(root),
+                      LIBMOUNT(mnt_fs_get_target)(entry), LIBMOUNT(mnt_fs_get_fstype)(entry),
+                      ignores_case(entry)});
   }
   return MountTable(std::move(mounts));
 }

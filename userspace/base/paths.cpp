@@ -12,11 +12,62 @@
 #include "base/text.h"
 
 namespace cordon {
+namespace {
+
+LinkTarget read_link(const std::string& path) {
+  std::array<char, PATH_MAX> buffer;  // NOLINT(*-member-init): clearing it would cost more than the call.
+  const ssize_t length = readlink(path.c_str(), buffer.data(), buffer.size());
+  if (length <= 0) return {"", errno == ENOENT};
+  return {std::string(buffer.data(), length)};
+}
+
+void append_name(std::string& path, std::string_view name) {
+  if (path.size() > 1) path += '/';
+  path += name;
+}
+
+template <typename Reader>
+std::vector<std::string> follow_links(std::string_view ahead, const Reader& read) {
+  constexpr size_t kMaxLinks = 40;  // as in the kernel
+  std::vector<std::string> readings;
+  std::string spliced;
+  std::string reached = "/";
+  reached.reserve(ahead.size());
+  bool is_missing = false;
+  for (std::string_view name; !(name = take_piece(ahead, '/')).empty();) {
+    if (name == "..") std::tie(reached, is_missing) = std::pair(parent_path(reached), false);
+    if (name == "." || name == "..") continue;
+    const size_t folder_length = reached.size();
+    append_name(reached, name);
+    if (is_missing) continue;
+    const LinkTarget target = read(reached);
+    is_missing = target.is_missing;
+    if (target.text.empty()) continue;
+    if (readings.size() == kMaxLinks)
+      throw Error("its symlinks form a loop at " + reached, "Remove that link.");
+    std::string& reading = readings.emplace_back(reached);
+    for (std::string_view rest = ahead; !(name = take_piece(rest, '/')).empty() && name != "..";) {
+      if (name != ".") append_name(reading, name);
+    }
+    reached.resize(target.text.starts_with('/') ? 1 : folder_length);
+    spliced = target.text + std::string(ahead);
+    ahead = spliced;
+  }
+  readings.push_back(std::move(reached));
+  return readings;
+}
+
+}  // namespace
 
 std::string join_path(std::string_view folder, std::string_view rest) {
   if (rest.starts_with('/')) rest.remove_prefix(1);
   if (rest.empty()) return std::string(folder);
-  return std::string(folder == "/" ? "" : folder) + "/" + std::string(rest);
+  std::string path;
+  path.reserve(folder.size() + 1 + rest.size());
+  if (folder != "/") path = folder;
+  path += '/';
+  path += rest;
+  return path;
 }
 
 std::string parent_path(std::string_view path) {
@@ -32,39 +83,25 @@ std::optional<std::string_view> path_beneath(std::string_view path, std::string_
 }
 
 std::vector<std::string> resolve_links(const std::string& path, const std::string& root) {
-  constexpr size_t kMaxLinks = 40;  // as in the kernel
-  std::vector<std::string> readings;
-  std::vector<std::string> ahead;
-  const auto push = [&ahead](std::string_view text) {
-    const std::vector<std::string> names = split(text, '/');
-    ahead.insert(ahead.end(), names.rbegin(), names.rend());
-  };
-  push(path);
-  std::string reached = "/";
-  bool is_missing = false;
-  std::array<char, PATH_MAX> buffer{};
-  while (!ahead.empty()) {
-    const std::string name = std::move(ahead.back());
-    ahead.pop_back();
-    if (name == "..") std::tie(reached, is_missing) = std::pair(parent_path(reached), false);
-    if (name == "." || name == "..") continue;
-    const std::string next = join_path(reached, name);
-    const ssize_t length = is_missing ? -1 : readlink((root + next).c_str(), buffer.data(), buffer.size());
-    if (length <= 0) {
-      is_missing = is_missing || errno == ENOENT;
-      reached = next;
-      continue;
-    }
-    if (readings.size() == kMaxLinks) throw Error("its symlinks form a loop at " + next, "Remove that link.");
-    std::string& reading = readings.emplace_back(next);
-    for (auto rest = ahead.rbegin(); rest != ahead.rend() && *rest != ".."; ++rest) {
-      if (*rest != ".") reading = join_path(reading, *rest);
-    }
-    if (buffer[0] == '/') reached = "/";
-    push({buffer.data(), static_cast<size_t>(length)});
+  return follow_links(path, [&root](const std::string& reached) { return read_link(root + reached); });
+}
+
+std::vector<std::string> resolve_links(const std::string& path, LinkMemory* memory) {
+  constexpr size_t kMaxRemembered = 4096;
+  if (memory == nullptr) return resolve_links(path);
+  return follow_links(path, [memory](const std::string& reached) {
+    if (const auto known = memory->find(reached); known != memory->end()) return known->second;
+    LinkTarget target = read_link(reached);
+    if (memory->size() < kMaxRemembered) memory->emplace(reached, target);
+    return target;
+  });
+}
+
+bool is_known_missing(std::string path, const LinkMemory* memory) {
+  for (; memory != nullptr && path.size() > 1; path.resize(path.rfind('/'))) {
+    if (const auto known = memory->find(path); known != memory->end()) return known->second.is_missing;
   }
-  readings.push_back(reached);
-  return readings;
+  return false;
 }
 
 std::vector<Link> links_among(const std::vector<std::string>& readings, const std::string& root) {

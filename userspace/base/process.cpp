@@ -12,9 +12,9 @@
 namespace cordon {
 namespace {
 
-std::string field(const std::string& lines, const std::string& label) {
-  for (const std::string& line : split(lines, '\n')) {
-    if (line.starts_with(label)) return line.substr(label.size());
+std::string field(std::string_view lines, std::string_view label) {
+  for (std::string_view line; !(line = take_piece(lines, '\n')).empty();) {
+    if (line.starts_with(label)) return std::string(line.substr(label.size()));
   }
   throw Error(fmt::format("/proc shows no \"{}\" for the process", label));
 }

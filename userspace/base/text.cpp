@@ -61,13 +61,16 @@ std::string shell_words(std::span<const std::string> words) {
   return line;
 }
 
+std::string_view take_piece(std::string_view& rest, char separator) {
+  while (rest.starts_with(separator)) rest.remove_prefix(1);
+  const std::string_view piece = rest.substr(0, rest.find(separator));
+  rest.remove_prefix(piece.size());
+  return piece;
+}
+
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> pieces;
-  while (!text.empty()) {
-    const size_t length = std::min(text.find(separator), text.size());
-    if (length > 0) pieces.emplace_back(text.substr(0, length));
-    text.remove_prefix(std::min(length + 1, text.size()));
-  }
+  for (std::string_view piece; !(piece = take_piece(text, separator)).empty();) pieces.emplace_back(piece);
   return pieces;
 }
 

@@ -16,6 +16,8 @@ std::string shell_words(std::span<const std::string> words);
 
 // Empty pieces are left out.
 std::vector<std::string> split(std::string_view text, char separator);
+// Takes the first of those pieces off `rest`. Empty when none is left.
+std::string_view take_piece(std::string_view& rest, char separator);
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 

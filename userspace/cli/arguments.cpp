@@ -14,10 +14,14 @@ CLI::Option* repeatable(CLI::Option* option, const char* value_name) {
 
 class Parser {
  public:
-  Parser() {
+  // Declaring every subcommand would be felt in a start.
+  explicit Parser(std::string_view first_word) {
     app_.set_version_flag("--version", "cordon " CORDON_VERSION);
     app_.require_subcommand(0, 1);
-    add_running_commands();
+    add_run_command();
+    if (first_word == "run") return;
+    add_srt_command();
+    if (first_word == "srt") return;
     add_watching_commands();
     add_policy_commands();
     add_audit_commands();
@@ -73,7 +77,7 @@ class Parser {
         name, [&text](const std::string& given) { text = given; }, help);
   }
 
-  void add_running_commands() {
+  void add_run_command() {
     CLI::App& run =
         add("run", run_command, "Run a command under a policy: cordon run [OPTIONS] [--] COMMAND...");
     add_policies(run);
@@ -86,7 +90,9 @@ class Parser {
                "N");
     run.add_flag("--quiet", arguments_.run.quiet, "Print no refusals and no summary");
     run.add_flag("--dry-run", arguments_.dry_run, "Run nothing; print the resolved policy as JSON");
+  }
 
+  void add_srt_command() {
     CLI::App& srt =
         add("srt", srt_command,
             "Take srt's command line and settings: cordon srt [OPTIONS] (-c STRING | [--] COMMAND...)");
@@ -252,6 +258,9 @@ class Parser {
 
 }  // namespace
 
-Arguments parse_arguments(std::vector<std::string> words) { return Parser().parse(std::move(words)); }
+Arguments parse_arguments(std::vector<std::string> words) {
+  Parser parser(words.empty() ? "" : words[0]);
+  return parser.parse(std::move(words));
+}
 
 }  // namespace cordon

@@ -1,7 +1,10 @@
-// Messages are MessagePack, whose strings may hold any bytes, as paths do.
+// Messages are MessagePack, whose strings may hold any bytes, as paths do. A message's own `rules` come
+// before that, packed.
 #include "control/messages.h"
 
 #include <nlohmann/json.hpp>
+
+#include "control/packed_rules.h"
 
 using Json = nlohmann::json;
 
@@ -52,9 +55,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Notes, lines, problems)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AdminLayerInfo, layer, audit, policy, cgroup, is_waiting)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Status, layers, problems, metrics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Usage, memory_bytes, tasks, cpu_us)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StartRequest, name, command, folder, audit, rules, child, inherited,
-                                   learns, setting)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ChangeRequest, id, revision, replaces, rules, policies)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StartRequest, name, command, folder, audit, child, inherited, learns,
+                                   setting)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ChangeRequest, id, revision, replaces, policies)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ResumeRequest, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TailRequest, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KillRequest, name)
@@ -67,10 +70,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxInfo, id, name, uid, pid, started_us, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxList, sandboxes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description::Layer, name, audit, rules, kind, viewer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, layers, id, uid, revision, folder, setting)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxRecord, info, group, launcher, launcher_start, cgroup_id, rules,
-                                   inherited, revision, setting, started_ms, has_controllers, callers_pids,
-                                   guardrails, attachment)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GatewaySetup, uid, gid, mode, rules, revision, guardrails)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxRecord, info, group, launcher, launcher_start, cgroup_id, inherited,
+                                   revision, setting, started_ms, has_controllers, callers_pids, guardrails,
+                                   attachment)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GatewaySetup, uid, gid, mode, revision, guardrails)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GatewayReady, ports)
 
 // So are events.
@@ -96,7 +99,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EventPage, events)
 
 namespace {
 
-constexpr int kProtocolVersion = 3;
+constexpr int kProtocolVersion = 4;
 
 // The parser recurses once for each level, and a value takes far more memory than its encoding.
 class SizeCheck : public nlohmann::json_sax<Json> {
@@ -128,15 +131,23 @@ class SizeCheck : public nlohmann::json_sax<Json> {
   size_t values_ = 0;
 };
 
+template <typename Kind>
+concept HasRules = requires(Kind message) { message.rules; };
+
 template <size_t Index = 0>
-Message message_of(size_t number, const Json& body) {
+Message message_of(size_t number, const Json& body, std::optional<std::vector<Rule>>& rules) {
   if constexpr (Index == std::variant_size_v<Message>) {
     throw Error("the message is of an unknown kind");
   } else {
     using Kind = std::variant_alternative_t<Index, Message>;
-    if (number != Index) return message_of<Index + 1>(number, body);
+    if (number != Index) return message_of<Index + 1>(number, body, rules);
+    if (HasRules<Kind> != rules.has_value()) throw Error("the message is malformed");
     if constexpr (std::is_empty_v<Kind>) {
       return Kind{};
+    } else if constexpr (HasRules<Kind>) {
+      Kind message = body.get<Kind>();
+      message.rules = std::move(*rules);
+      return message;
     } else {
       return body.get<Kind>();
     }
@@ -155,17 +166,19 @@ size_t Setting::bytes() const {
 
 std::string encode(const Message& message) {
   Json body;
+  std::string bytes;
   std::visit(
-      [&body]<typename Kind>(const Kind& value) {
+      [&]<typename Kind>(const Kind& value) {
+        if constexpr (HasRules<Kind>) bytes = pack_rules(value.rules);
         if constexpr (!std::is_empty_v<Kind>) body = value;
       },
       message);
-  std::string bytes;
   Json::to_msgpack(Json::array({kProtocolVersion, message.index(), std::move(body)}), bytes);
   return bytes;
 }
 
 Message decode(std::string_view bytes) {
+  std::optional<std::vector<Rule>> rules = take_packed_rules(bytes);
   SizeCheck check;
   if (!Json::sax_parse(bytes, &check, Json::input_format_t::msgpack)) throw Error("the message is malformed");
   try {
@@ -173,7 +186,7 @@ Message decode(std::string_view bytes) {
     if (envelope.at(0) != kProtocolVersion) {
       throw Error("cordon and cordond are of different versions", "Restart cordond.");
     }
-    return message_of(envelope.at(1), envelope.at(2));
+    return message_of(envelope.at(1), envelope.at(2), rules);
   } catch (const Json::exception&) {
     throw Error("the message is malformed");
   }

@@ -45,8 +45,9 @@ std::vector<SandboxRecord> load_from(const std::string& place, OnUnreadable choi
 
 }  // namespace
 
-void save_record(const SandboxRecord& record) {
-  replace_file(path_of(record.info), encode(record), kForCapableRoot);
+void save_record(SandboxRecord record) {
+  const std::string path = path_of(record.info);
+  replace_file(path, encode(std::move(record)), kForCapableRoot);
 }
 
 void save_record(SandboxRecord record, const Revision& revision) {
@@ -54,7 +55,7 @@ void save_record(SandboxRecord record, const Revision& revision) {
   record.revision = revision.number;
   record.setting.policies = revision.names;
   for (const Guardrail& guardrail : revision.guardrails) record.guardrails.push_back(guardrail.record());
-  save_record(record);
+  save_record(std::move(record));
 }
 
 void delete_record(const SandboxInfo& info) { fs::remove(path_of(info)); }

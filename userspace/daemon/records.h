@@ -13,7 +13,7 @@ inline constexpr mode_t kForCapableRoot = 0;
 // One file for each running sandbox and each attachment, under /run, from which a restarted cordond adopts
 // them.
 
-void save_record(const SandboxRecord& record);
+void save_record(SandboxRecord record);
 void save_record(SandboxRecord record, const Revision& revision);
 void delete_record(const SandboxInfo& info);
 enum class OnUnreadable { kLog, kThrow };

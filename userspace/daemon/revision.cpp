@@ -1,5 +1,6 @@
 #include "daemon/revision.h"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <openssl/sha.h>
 
@@ -20,15 +21,17 @@ Guardrail Guardrail::from(GuardrailRecord record) {
 GuardrailRecord Guardrail::record() const { return {id, name, audit, rules->policy.rules}; }
 
 std::string hash_of(const std::vector<Rule>& rules) {
-  std::set<std::tuple<uint32_t, std::string_view, std::string_view>> written;
+  std::vector<std::tuple<uint32_t, std::string_view, std::string_view>> written;
   for (const Rule& rule : rules) {
     // Which of a preset's variables are set is no part of the policy.
     if (rule.source != 0 && (!rule.is_from_preset() || rule.text.find("${") == std::string::npos))
-      written.emplace(rule.source, rule.key(), rule.text);
+      written.emplace_back(rule.source, rule.key(), rule.text);
   }
-  std::string text;
+  std::ranges::sort(written);
+  written.erase(std::unique(written.begin(), written.end()), written.end());
+  fmt::memory_buffer text;
   for (const auto& [source, key, value] : written)
-    text += fmt::format("{} {} {} {}\n", source, key, value.size(), value);
+    fmt::format_to(fmt::appender(text), FMT_COMPILE("{} {} {} {}\n"), source, key, value.size(), value);
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
   return fmt::format("{:02x}", fmt::join(digest, ""));

@@ -1,6 +1,7 @@
 #include "kernel/layers.h"
 
 #include <bpf/bpf.h>
+#include <sys/random.h>
 
 #include <algorithm>
 
@@ -10,15 +11,15 @@ Layers::Layers(const Programs& programs)
     : slots_map_(programs.map("slots")),
       admissions_map_(programs.map("admissions")),
       layers_(map_array<std::array<cordon_layer, CORDON_MAX_SANDBOXES>>(programs.map("layers"))),
-      presence_(map_array<cordon_presence>(programs.map("presence"))),
+      coverage_(map_array<cordon_coverage>(programs.map("coverage"))),
       tables_(programs.map("segments")) {
-  std::vector<uint16_t> counts(CORDON_PRESENCE_SIZE);
+  // The earlier cordond may have died in the middle of a change.
+  forget_coverage();
   uint64_t cgroup = 0;
   for (const uint64_t* previous = nullptr; bpf_map_get_next_key(slots_map_, previous, &cgroup) == 0;
        previous = &cgroup) {
     const std::optional<uint32_t> head = slot_of(cgroup);
     if (!head) continue;
-    counts[cgroup % CORDON_PRESENCE_SIZE]++;
     std::vector<uint32_t> slots = hanging_from(*head);
     slots.push_back(*head);
     for (const uint32_t slot : slots) {
@@ -27,9 +28,12 @@ Layers::Layers(const Programs& programs)
     }
   }
   if (errno != ENOENT) throw system_error("list the cgroups that have a policy");
-  // A crash may have left one too high, and never one too low.
-  for (size_t index = 0; index < counts.size(); index++)
-    std::atomic_ref(presence_->counts[index]).store(counts[index]);
+}
+
+void Layers::forget_coverage() {
+  uint64_t epoch = 0;
+  checked(getrandom(&epoch, sizeof(epoch), 0), "get random bytes");
+  shared(coverage_->epoch) = epoch;
 }
 
 uint32_t Layers::take_slot(const cordon_layer& settings, const Table* table) {
@@ -57,10 +61,7 @@ void Layers::give_back(uint32_t slot) {
 
 void Layers::enter(uint32_t slot) {
   const uint64_t cgroup = (*this)[slot].cgroup;
-  const std::atomic_ref count(presence_->counts[cgroup % CORDON_PRESENCE_SIZE]);
-  count++;
-  if (bpf_map_update_elem(slots_map_, &cgroup, &slot, BPF_NOEXIST) == 0) return;
-  count--;
+  if (bpf_map_update_elem(slots_map_, &cgroup, &slot, BPF_NOEXIST) == 0) return forget_coverage();
   const Error failure = system_error("put the cgroup under its policy");
   give_back(slot);
   throw Error(failure);
@@ -68,7 +69,12 @@ void Layers::enter(uint32_t slot) {
 
 void Layers::withdraw(uint64_t cgroup) {
   checked(bpf_map_delete_elem(slots_map_, &cgroup), "take a cgroup from its policy");
-  std::atomic_ref(presence_->counts[cgroup % CORDON_PRESENCE_SIZE])--;
+  forget_coverage();
+}
+
+void Layers::relink(__u32& link, uint32_t next) {
+  std::atomic_ref(link).store(next);
+  forget_coverage();
 }
 
 uint32_t Layers::add(const cordon_layer& settings, const Table& table) {

@@ -53,6 +53,9 @@ class Layers {
   void enter(uint32_t slot);
 
   void withdraw(uint64_t cgroup);
+  void relink(__u32& link, uint32_t next);
+  // The hooks remember which layers cover a cgroup, so every change to that ends with this.
+  void forget_coverage();
   [[nodiscard]] std::vector<uint32_t> hanging_from(uint32_t slot) const;
   [[nodiscard]] __u32& link_to(uint32_t slot) const;
   void forget_admissions(cordon_layer& layer) const;
@@ -60,7 +63,7 @@ class Layers {
   int slots_map_;
   int admissions_map_;
   Mapping<std::array<cordon_layer, CORDON_MAX_SANDBOXES>> layers_;
-  Mapping<cordon_presence> presence_;
+  Mapping<cordon_coverage> coverage_;
   std::mutex mutex_;
   TableStore tables_;
   std::bitset<CORDON_MAX_SANDBOXES> taken_;

@@ -36,7 +36,7 @@ void Layers::set_guardrails(uint32_t sandbox, std::span<const Overseer> guardrai
     for (; next != 0; next = (*this)[next - 1].next) give_back(next - 1);
     throw;
   }
-  std::atomic_ref(head.next).store(next);
+  relink(head.next, next);
   if (old.empty()) return;
   lock.unlock();
   tables_.wait_for_hooks();
@@ -58,7 +58,7 @@ uint32_t Layers::attach(const Overseer& attachment, std::optional<uint32_t> repl
   }
   __u32& link = replaced ? link_to(*replaced) : (*this)[*hanger].next;
   (*this)[slot].next = replaced ? (*this)[*replaced].next : link;
-  std::atomic_ref(link).store(slot + 1);
+  relink(link, slot + 1);
   lock.unlock();
   if (replaced) tables_.wait_for_hooks();
   return slot;
@@ -67,7 +67,7 @@ uint32_t Layers::attach(const Overseer& attachment, std::optional<uint32_t> repl
 void Layers::detach(uint32_t slot) {
   const cordon_layer& layer = (*this)[slot];
   const uint32_t hanger = slot_of(layer.cgroup).value();
-  std::atomic_ref(link_to(slot)).store(layer.next);
+  relink(link_to(slot), layer.next);
   const bool was_last = (*this)[hanger].next == 0;
   if (was_last) withdraw(layer.cgroup);
   tables_.wait_for_hooks();

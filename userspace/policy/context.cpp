@@ -67,7 +67,7 @@ Context Context::of_this_process(const std::string& folder) {
   };
   passwd entry{};
   passwd* account = nullptr;
-  std::array<char, 16384> buffer{};
+  std::array<char, 16384> buffer;  // NOLINT(*-member-init): getpwuid_r() fills it.
   getpwuid_r(getuid(), &entry, buffer.data(), buffer.size(), &account);
   for (const std::string& home :
        {given("HOME", ""), std::string(account != nullptr ? account->pw_dir : "")}) {

@@ -35,6 +35,8 @@ struct Context {
   std::function<std::vector<std::string>(const Rule&, const std::string&)> read_links;
   // The part of the guardrails that falls to a launcher.
   std::vector<Rule> launch_rules;
+  // Set while one policy is loaded.
+  LinkMemory* links = nullptr;
 
   static Context of_this_process(const std::string& folder = ".");
 };

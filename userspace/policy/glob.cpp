@@ -135,11 +135,33 @@ std::optional<std::vector<GlobToken>> tokens_if_well_formed(std::string_view glo
   }
 }
 
-bool names_match(std::span<const std::string> globs, std::span<const std::string> names) {
+bool is_plain(char byte) {
+  return byte != '*' && byte != '?' && byte != '[' && byte != '\\' && byte != kAnySpelling;
+}
+
+bool is_plain_text(std::string_view glob) { return std::ranges::all_of(glob, is_plain); }
+
+// Most globs and names differ at their start, or at their end after the last star.
+bool ends_differ(std::string_view glob, std::string_view name) {
+  const std::string_view start = glob.substr(0, std::ranges::find_if_not(glob, is_plain) - glob.begin());
+  if (start.size() == glob.size()) return glob != name;
+  const size_t star = glob.rfind('*');
+  const bool ends_plainly = star != std::string_view::npos && glob.find('[') == std::string_view::npos &&
+                            is_plain_text(glob.substr(star + 1));
+  return !name.starts_with(start) || (ends_plainly && !name.ends_with(glob.substr(star + 1)));
+}
+
+bool names_match(std::string_view globs, std::string_view path) {
+  std::string_view glob = take_piece(globs, '/');
+  for (; !glob.empty() && glob != kAnyDepth; glob = take_piece(globs, '/')) {
+    const std::string_view name = take_piece(path, '/');
+    if (name.empty() || !glob_matches(glob, name)) return false;
+  }
+  if (glob.empty()) return true;
+  const std::vector<std::string> names = split(path, '/');
   // reached[n]: the globs so far can use up exactly n names.
-  std::vector<bool> reached(names.size() + 1);
-  reached[0] = true;
-  for (const std::string& glob : globs) {
+  std::vector<bool> reached(names.size() + 1, true);
+  while (!(glob = take_piece(globs, '/')).empty()) {
     const auto tokens = tokens_if_well_formed(glob);
     if (!tokens) return false;
     std::vector<bool> next(reached.size());
@@ -190,6 +212,10 @@ std::vector<GlobToken> tokenize_glob(std::string_view glob) {
   return tokens;
 }
 
+void check_glob(std::string_view glob) {
+  if (std::ranges::any_of(glob, [](char byte) { return byte == '[' || byte == '\\'; })) tokenize_glob(glob);
+}
+
 bool has_wildcard(std::string_view glob) {
   for (size_t at = 0; at < glob.size(); at += glob[at] == '\\' ? 2 : 1) {
     if (glob[at] == '*' || glob[at] == '?' || glob[at] == '[' || glob[at] == kAnySpelling) return true;
@@ -198,15 +224,20 @@ bool has_wildcard(std::string_view glob) {
 }
 
 std::string escape_glob(std::string_view literal) {
+  const auto is_special = [](char byte) {
+    return byte == '*' || byte == '?' || byte == '[' || byte == '{' || byte == '$' || byte == '\\';
+  };
+  if (std::ranges::none_of(literal, is_special)) return std::string(literal);
   std::string glob;
   for (const char byte : literal) {
-    if (std::string_view("*?[{$\\").find(byte) != std::string_view::npos) glob += '\\';
+    if (is_special(byte)) glob += '\\';
     glob += byte;
   }
   return glob;
 }
 
 std::string unescape_glob(std::string_view glob) {
+  if (glob.find('\\') == std::string_view::npos) return std::string(glob);
   std::string literal;
   for (size_t at = 0; at < glob.size(); at++) {
     if (glob[at] == '\\' && at + 1 < glob.size()) at++;
@@ -265,23 +296,25 @@ std::string coarsen(std::string_view folded) {
 }
 
 PatternParts split_pattern(std::string_view pattern) {
-  PatternParts parts{"/", ""};
-  for (const std::string& glob : split(pattern, '/')) {
+  PatternParts parts;
+  parts.literal.reserve(pattern.size());
+  for (std::string_view glob; !(glob = take_piece(pattern, '/')).empty();) {
     if (parts.rest.empty() && !has_wildcard(glob)) {
-      parts.literal = join_path(parts.literal, unescape_glob(glob));
+      (parts.literal += '/') += unescape_glob(glob);
     } else {
-      parts.rest += "/" + glob;
+      (parts.rest += '/') += glob;
     }
   }
+  if (parts.literal.empty()) parts.literal += '/';
   return parts;
 }
 
 std::string example_of(std::string_view pattern) {
   std::string path = "/";
-  for (const std::string& glob : split(pattern, '/')) {
+  for (std::string_view glob; !(glob = take_piece(pattern, '/')).empty();) {
     if (glob == kAnyDepth) continue;
-    std::string name;
-    for (const GlobToken& token : tokenize_glob(glob)) {
+    std::string name(is_plain_text(glob) ? glob : "");
+    for (const GlobToken& token : tokenize_glob(glob.substr(name.size()))) {
       if (token.repeat != Repeat::kOnce) continue;
       unsigned byte = token.literal >= 0 ? token.literal : 'x';
       while (!token.bytes.test(byte) && token.bytes.any()) byte = (byte + 1) % 256;
@@ -294,12 +327,12 @@ std::string example_of(std::string_view pattern) {
 }
 
 bool glob_matches(std::string_view glob, std::string_view name) {
+  if (ends_differ(glob, name)) return false;
+  if (is_plain_text(glob)) return true;
   const auto tokens = tokens_if_well_formed(glob);
   return tokens && tokens_match(*tokens, name);
 }
 
-bool covers(std::string_view pattern, std::string_view path) {
-  return names_match(split(pattern, '/'), split(path, '/'));
-}
+bool covers(std::string_view pattern, std::string_view path) { return names_match(pattern, path); }
 
 }  // namespace cordon

@@ -29,6 +29,8 @@ struct GlobToken {
 
 // Throws for a malformed glob.
 std::vector<GlobToken> tokenize_glob(std::string_view glob);
+// Only throws as that would.
+void check_glob(std::string_view glob);
 
 bool has_wildcard(std::string_view glob);
 std::string escape_glob(std::string_view literal);

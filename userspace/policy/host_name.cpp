@@ -6,6 +6,9 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/on_demand.h"
+
+#define LIBIDN2(name) CORDON_ON_DEMAND("libidn2.so.0", name)
 
 namespace cordon {
 namespace {
@@ -21,12 +24,12 @@ bool is_number(std::string_view label) {
 std::string to_punycode(const std::string& name) {
   if (std::ranges::all_of(name, isascii)) return name;
   char* ascii = nullptr;
-  const int result = idn2_to_ascii_8z(name.c_str(), &ascii, IDN2_NFC_INPUT | IDN2_NONTRANSITIONAL);
+  const int result = LIBIDN2(idn2_to_ascii_8z)(name.c_str(), &ascii, IDN2_NFC_INPUT | IDN2_NONTRANSITIONAL);
   if (result != IDN2_OK) {
-    throw Error(std::string("this is not a host name: ") + idn2_strerror(result),
+    throw Error(std::string("this is not a host name: ") + LIBIDN2(idn2_strerror)(result),
                 "Write it in its xn-- form.");
   }
-  return std::unique_ptr<char, decltype(&idn2_free)>(ascii, idn2_free).get();
+  return std::unique_ptr<char, decltype(&idn2_free)>(ascii, LIBIDN2(idn2_free)).get();
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ bool is_doubtful(const Link& link, const Rule& rule, const Context& context) {
 }
 
 std::vector<std::string> resolve(const std::string& path, const Context& context) try {
-  return resolve_links(path);
+  return resolve_links(path, context.links);
 } catch (const Error&) {
   // A loop leads to no file, and a sandbox must not be able to fend a change off with one.
   if (!context.may_follow) throw;

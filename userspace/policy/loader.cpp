@@ -44,14 +44,14 @@ class Loader {
     open_.pop_back();
   }
 
-  void add_source(const Source& source, const fs::path& shown_folder) {
+  void add_source(Source source, const fs::path& shown_folder) {
     for (const Source::Reference& base : source.extends) add(base, shown_folder);
-    add_rules(source.rules);
+    add_rules(std::move(source.rules));
   }
 
   void seal(const std::string& file) { files_.push_back(fs::path(context_.folder) / file); }
 
-  void add_rules(const std::vector<Rule>& rules) {
+  void add_rules(std::vector<Rule> rules) {
     source_count_++;
     written_ += rules.size();
     if (written_ > kMaxRules) {
@@ -61,15 +61,16 @@ class Loader {
     }
     const bool follows_links = std::ranges::none_of(
         rules, [](const Rule& rule) { return rule.kind == RuleKind::kFollowLinks && rule.text == "false"; });
-    for (Rule rule : rules) {
+    for (Rule& rule : rules) {
       rule.source = source_count_;
       rule.follows_links = follows_links;
-      for (Rule& resolved : form_ == Rules::kResolved ? resolve_rule(rule, context_) : std::vector{rule}) {
+      for (Rule& resolved :
+           form_ == Rules::kResolved ? resolve_rule(std::move(rule), context_) : std::vector{rule}) {
         // Each name costs a system call.
         names_ += std::ranges::count(resolved.pattern, '/');
         if (names_ > kMaxNames) {
-          throw rule.error(fmt::format("a policy's paths hold at most {} names in all", kMaxNames),
-                           "Cover many files with one folder or glob.");
+          throw resolved.error(fmt::format("a policy's paths hold at most {} names in all", kMaxNames),
+                               "Cover many files with one folder or glob.");
         }
         policy_.rules.push_back(std::move(resolved));
       }
@@ -214,7 +215,9 @@ WrittenPolicy read_policy(const std::vector<std::string>& names, const Context& 
   return loader.as_written();
 }
 
-Policy load_policy(const PolicyChoice& choice, const Context& context) {
+Policy load_policy(const PolicyChoice& choice, Context context) {
+  LinkMemory links;
+  context.links = &links;
   Loader loader(context);
   if (choice.names.empty() && choice.imported.empty()) loader.add({default_policy(context), ""}, "");
   for (const std::string& name : choice.names) loader.add({name, ""}, "");

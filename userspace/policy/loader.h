@@ -17,7 +17,7 @@ struct PolicyChoice {
 };
 
 // Reads every source, in order, and resolves its rules. Throws for the first thing wrong.
-Policy load_policy(const PolicyChoice& choice, const Context& context);
+Policy load_policy(const PolicyChoice& choice, Context context);
 
 struct WrittenPolicy {
   std::vector<Rule> rules;

@@ -45,6 +45,8 @@ void refuse_slips(std::string_view text) {
 // Nothing means that a variable is unset and the grant is void.
 std::optional<std::string> expand_variables(const Rule& rule, const Context& context) {
   const std::string& text = rule.text;
+  if (std::ranges::none_of(text, [](char byte) { return byte == '\\' || byte == '$' || byte == '{'; }))
+    return text;
   std::string expanded;
   for (size_t at = 0; at < text.size(); at++) {
     const char next = text[at + 1];
@@ -132,11 +134,11 @@ std::vector<std::string> patterns_of(Rule& rule, const Context& context) {
     throw Error("a rule names a variable, and cannot set one", "Write only the name, or list it under set.");
   }
   if (is_variable || (may_be_abstract && rule.text.starts_with('@'))) {
-    tokenize_glob(*text);
+    check_glob(*text);
     return {*text};
   }
-  for (const std::string& glob : split(*text, '/')) {
-    tokenize_glob(glob);
+  for (std::string_view rest = *text, glob; !(glob = take_piece(rest, '/')).empty();) {
+    check_glob(glob);
     if (glob.starts_with(kAnyDepth) && glob != kAnyDepth) {
       throw Error("** must be a whole name", "Write **/*.key for any depth, or *.key for one folder.");
     }
@@ -191,15 +193,20 @@ std::vector<Rule> resolve_rule(Rule rule, const Context& context) {
   } catch (const Error& error) {
     throw without_password(rule).error(error.what(), error.mend());
   }
-  std::vector<Rule> resolved;
-  for (std::string& pattern : patterns) {
-    Rule& added = resolved.emplace_back(without_password(rule));
-    added.pattern = std::move(pattern);
-    if (is_network_rule(rule.kind)) parse_destination(added);
-    if (is_limit(rule.kind)) parse_limit(added);
-    if (rule.kind == RuleKind::kProxy && added.pattern != kNoProxy) parse_proxy(added);
+  const RuleKind kind = rule.kind;
+  std::vector<Rule> hiding;
+  if (kind == RuleKind::kProxy) hide_login_variables(hiding, rule);
+  std::vector<Rule> resolved(patterns.size());
+  if (!resolved.empty()) resolved[0] = without_password(std::move(rule));
+  for (size_t index = 0; index < patterns.size(); index++) {
+    Rule& added = resolved[index];
+    if (index > 0) added = resolved[0];
+    added.pattern = std::move(patterns[index]);
+    if (is_network_rule(kind)) parse_destination(added);
+    if (is_limit(kind)) parse_limit(added);
+    if (kind == RuleKind::kProxy && added.pattern != kNoProxy) parse_proxy(added);
   }
-  if (rule.kind == RuleKind::kProxy) hide_login_variables(resolved, rule);
+  std::ranges::move(hiding, std::back_inserter(resolved));
   return resolved;
 }
 
