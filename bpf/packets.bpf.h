@@ -99,20 +99,22 @@ GLOBAL int answers_own_client(struct __sk_buff* packet, struct cordon_endpoint* 
 }
 
 // Nearly every packet is one of these, so its header is read in place.
-INLINE bool is_plain_and_remote(struct __sk_buff* packet) {
+INLINE bool continues_remote_stream(struct __sk_buff* packet) {
   __u8* header = (__u8*)(long)packet->data;
-  return header + IPV4_SIZE <= (__u8*)(long)packet->data_end && header[0] == IPV4_PLAIN_START &&
-         header[IPV4_DESTINATION] != 127;
+  struct bpf_sock* socket = packet->sk;
+  return socket && socket->state == BPF_TCP_ESTABLISHED &&
+         header + IPV4_SIZE <= (__u8*)(long)packet->data_end && header[0] == IPV4_PLAIN_START &&
+         header[IPV4_PROTOCOL] == IPPROTO_TCP && header[IPV4_DESTINATION] != 127;
 }
 
 // Judges every datagram and SYN as it leaves. A listener can change after connect(), and routing or NAT can
 // take a packet for 0.0.0.0 or loopback somewhere else.
 SEC("cgroup_skb/egress")
 int egress(struct __sk_buff* packet) {
+  if (continues_remote_stream(packet)) return PASS;
   struct bpf_sock* socket = socket_of(packet);
   if (!socket) return DROP;
   __u16 protocol = protocol_of(socket->protocol);
-  if (protocol == CORDON_TCP && socket->state != BPF_TCP_SYN_SENT && is_plain_and_remote(packet)) return PASS;
   __u32 header_size = plain_header_size(packet);
   bool stays_here = packet->ifindex == LOOPBACK_IFINDEX;
   bool opens =
@@ -170,6 +172,7 @@ GLOBAL int may_send_to(struct request* request, struct cordon_endpoint* peer) {
 // Any bind works for peers on this machine. Others get in only by a `listen` rule.
 SEC("cgroup_skb/ingress")
 int ingress(struct __sk_buff* packet) {
+  if (continues_remote_stream(packet)) return PASS;
   struct bpf_sock* socket = socket_of(packet);
   if (!socket) return PASS;
   __u16 protocol = protocol_of(socket->protocol);

@@ -161,7 +161,6 @@ TEST_F(Control, ALingeringSocketSentToItTiesUpNoThread) {
   must("kill -STOP $(cat /run/cordon/lock)", kRoot);
   must("probe send-lingering /run/cordon/control >ready & echo $! >>~/pids; await 'test -s ready'");
   must("kill -CONT $(cat /run/cordon/lock); cordon ps", kRoot);
-  constexpr int kIdleThreads = 7;
   must(fmt::format("await 'test $({}) = {}'; kill -0 $(cat ~/pids)", threads, kIdleThreads), kRoot);
   EXPECT_EQ(must("cordon run echo served"), "served\n");
 }

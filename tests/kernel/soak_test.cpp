@@ -5,7 +5,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "machine.h"
+#include "daemon_fixture.h"
 
 namespace cordon::test {
 namespace {
@@ -30,7 +30,6 @@ class Soak : public Enforcing {
   }
 
   void await_no_sandbox() const {
-    constexpr int kIdleThreads = 7;
     must(fmt::format("await 'test $(ls {}/task | wc -l) = {}'", daemon_, kIdleThreads), kRoot);
   }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "address.h"
+#include "automaton/matcher_cells.h"
 #include "base/text.h"
 #include "policy/glob.h"
 
@@ -16,18 +17,9 @@ Record Table::read(size_t offset) const {
 }
 
 cordon_state Table::step(cordon_state state, std::string_view name, size_t folds) const {
-  const uint32_t cells = read<cordon_table>(0).cells;
-  const auto cell = [&](uint32_t node, uint32_t symbol) {
-    const uint32_t word = words_.at(cells + node + symbol);
-    return (word & CORDON_SYMBOL_MASK) == symbol ? word : 0;
-  };
+  const MatcherCells cells(words_, read<cordon_table>(0).cells);
   for (int round = 0; round < CORDON_MATCH_ROUNDS; round++) {
-    uint32_t node = state.matcher[folds];
-    for (const unsigned char byte : name) {
-      const uint32_t exact = cell(node, CORDON_SYMBOL_BYTE + byte);
-      node = (exact != 0 ? exact : cell(node, CORDON_SYMBOL_OTHER)) >> CORDON_SYMBOL_BITS;
-    }
-    const uint32_t outcome = cell(node, CORDON_SYMBOL_END) >> CORDON_SYMBOL_BITS;
+    const uint32_t outcome = cells.outcome(state.matcher[folds], name);
     if (outcome != 0 || state.fallback == 0)
       return read<cordon_state>(words_.at(state.targets[folds] + outcome));
     state = read<cordon_state>(state.fallback);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "automaton/table_patch.h"
+#include "base/names.h"
 #include "base/text.h"
 #include "policy/context.h"
 #include "policy/glob.h"
@@ -18,10 +19,7 @@ constexpr size_t kMaxEntryBytes = 1 << 20;
 std::string private_name_in(const Policy& policy) {
   for (const Rule& rule : policy.rules) {
     const std::string_view name = std::string_view(rule.pattern).substr(rule.pattern.rfind('/') + 1);
-    const std::string_view prefix = kTmpdirPrefix;
-    if (rule.kind == RuleKind::kWrite && name.size() == prefix.size() + kTmpdirDigits &&
-        name.starts_with(prefix) &&
-        name.find_first_not_of("0123456789abcdef", prefix.size()) == std::string_view::npos)
+    if (rule.kind == RuleKind::kWrite && is_prefix_and_hex(name, kTmpdirPrefix, kTmpdirDigits))
       return std::string(name);
   }
   return "";

@@ -3,19 +3,16 @@
 #include <algorithm>
 #include <cstring>
 
+#include "automaton/matcher_cells.h"
+
 namespace cordon {
 namespace {
 
 // Adds nodes at the table's end, and changes none that is there.
-class Matchers {
+class Matchers : public MatcherCells {
  public:
   Matchers(std::vector<uint32_t>& words, uint32_t cells)
-      : words_(words), cells_(cells), free_place_(words.size() - cells) {}
-
-  [[nodiscard]] uint32_t outcome(uint32_t node, std::string_view name) const {
-    for (const unsigned char byte : name) node = next(node, byte);
-    return cell(node, CORDON_SYMBOL_END) >> CORDON_SYMBOL_BITS;
-  }
+      : MatcherCells(words, cells), words_(words), cells_(cells), free_place_(words.size() - cells) {}
 
   // The root of a matcher that differs from this one in that name alone.
   uint32_t with_outcome(uint32_t node, std::string_view name, uint32_t outcome) {
@@ -31,16 +28,6 @@ class Matchers {
   }
 
  private:
-  [[nodiscard]] uint32_t cell(uint32_t node, uint32_t symbol) const {
-    const uint32_t word = words_[cells_ + node + symbol];
-    return (word & CORDON_SYMBOL_MASK) == symbol ? word : 0;
-  }
-
-  [[nodiscard]] uint32_t next(uint32_t node, unsigned char byte) const {
-    const uint32_t exact = cell(node, CORDON_SYMBOL_BYTE + byte);
-    return (exact != 0 ? exact : cell(node, CORDON_SYMBOL_OTHER)) >> CORDON_SYMBOL_BITS;
-  }
-
   // Each node has a place of its own, so a cell that it meets with its symbol in it is its own.
   uint32_t add_node(const std::vector<uint32_t>& row) {
     for (;;) {

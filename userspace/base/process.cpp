@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/names.h"
 #include "base/text.h"
 
 namespace cordon {
@@ -76,13 +77,10 @@ uint64_t Process::start_time() const {
 std::string Process::cgroup() const { return field(read_entry("cgroup"), "0::"); }
 
 bool seems_confined() {
-  constexpr std::string_view kPrefix = "cordon-";
   constexpr size_t kIdDigits = 16;
   return std::ranges::any_of(
-      split(replace_all(read_file("/proc/self/cgroup"), "\n", "/"), '/'), [&](const std::string& name) {
-        return name.starts_with(kPrefix) && name.size() == kPrefix.size() + kIdDigits &&
-               name.find_first_not_of("0123456789abcdef", kPrefix.size()) == std::string::npos;
-      });
+      split(replace_all(read_file("/proc/self/cgroup"), "\n", "/"), '/'),
+      [](const std::string& name) { return is_prefix_and_hex(name, "cordon-", kIdDigits); });
 }
 
 std::optional<std::string> find_on_path(const std::string& name, int mode) {

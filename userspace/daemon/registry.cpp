@@ -5,20 +5,16 @@
 #include <algorithm>
 #include <set>
 
+#include "base/names.h"
 #include "base/paths.h"
 
 namespace cordon {
 namespace {
 
-constexpr size_t kMaxNameBytes = 64;
-
-bool fits_in_name(unsigned char byte) {
-  return std::isalnum(byte) != 0 || byte == '.' || byte == '_' || byte == '-';
-}
-
 std::string stem_of(const std::vector<std::string>& command) {
-  std::string stem = command.empty() ? "" : command[0].substr(command[0].rfind('/') + 1, kMaxNameBytes / 2);
-  std::erase_if(stem, [](char byte) { return !fits_in_name(byte); });
+  std::string stem =
+      command.empty() ? "" : command[0].substr(command[0].rfind('/') + 1, kMaxLayerNameBytes / 2);
+  std::erase_if(stem, [](char byte) { return !fits_in_layer_name(byte); });
   return stem.empty() || stem.starts_with('-') ? "run" : stem;
 }
 
@@ -32,11 +28,11 @@ void Registry::add(const SandboxPtr& sandbox, uint64_t cgroup_id) {
     return;
   }
   // Events call a sandbox's own layer "run".
-  if (info.name.size() > kMaxNameBytes || !std::ranges::all_of(info.name, fits_in_name) ||
+  if (info.name.size() > kMaxLayerNameBytes || !std::ranges::all_of(info.name, fits_in_layer_name) ||
       info.name == kOwnLayer) {
     throw Error(fmt::format("\"{:.80}\" cannot be a sandbox's name", info.name),
                 fmt::format("Use up to {} letters, digits, dots, dashes and underscores, other than \"run\".",
-                            kMaxNameBytes));
+                            kMaxLayerNameBytes));
   }
   const std::lock_guard lock(mutex_);
   std::set<std::string_view> taken;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "policy/addresses.h"
 #include "policy/loader.h"
@@ -113,13 +114,11 @@ AdminReading read_admin_policy(cordon_kind kind, std::vector<std::string> names)
 }
 
 void check_admin_name(const std::string& name) {
-  constexpr size_t kMaxBytes = 64;
-  const auto fits = [](unsigned char byte) {
-    return std::isalnum(byte) != 0 || byte == '.' || byte == '_' || byte == '-';
-  };
-  if (name.empty() || name.size() > kMaxBytes || !std::ranges::all_of(name, fits) || name.starts_with('.')) {
-    throw Error(fmt::format("\"{:.80}\" cannot name a guardrail or an attachment", name),
-                fmt::format("Use up to {} letters, digits, dots, dashes and underscores.", kMaxBytes));
+  if (name.empty() || name.size() > kMaxLayerNameBytes || !std::ranges::all_of(name, fits_in_layer_name) ||
+      name.starts_with('.')) {
+    throw Error(
+        fmt::format("\"{:.80}\" cannot name a guardrail or an attachment", name),
+        fmt::format("Use up to {} letters, digits, dots, dashes and underscores.", kMaxLayerNameBytes));
   }
 }
 
