@@ -111,10 +111,11 @@ GLOBAL int step_by_name(struct walk* walk) {
   return 0;
 }
 
+// Odd, as during a rename, if it cannot be read. A failed read gives zeros and a negative result.
 INLINE __u32 rename_sequence(void) {
-  __u32 sequence = 1;
-  bpf_probe_read_kernel(&sequence, sizeof(sequence), &rename_lock);
-  return sequence;
+  __u32 sequence = 0;
+  __u64 result = bpf_probe_read_kernel(&sequence, sizeof(sequence), &rename_lock);
+  return sequence | result >> 63;
 }
 
 static long climb(__u32 height, struct walk** context) {
@@ -151,8 +152,8 @@ INLINE void aim_at_name(struct walk* walk, __u64 dentry) {
 GLOBAL int may_be_an_alias(struct walk* walk) {
   enum { SHORT_NAME = 12 };
   if (!walk) return true;
-  __u8 last = '.';
-  bpf_probe_read_kernel(&last, 1, (void*)(walk->cursor + walk->length - 1));
+  __u8 last = 0;
+  if (bpf_probe_read_kernel(&last, 1, (void*)(walk->cursor + walk->length - 1))) return true;
   if (last == '.' || last == ' ') return true;
   if (walk->length > SHORT_NAME) return false;
   __builtin_memset(walk->chunk, 0, sizeof(walk->chunk));

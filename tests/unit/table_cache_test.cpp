@@ -59,6 +59,24 @@ TEST_F(CachedTables, AnotherRuleOrMountIsAnotherTable) {
   EXPECT_TRUE(compiles("4444444444"));
 }
 
+TEST_F(CachedTables, ARuleWhoseTextSpellsAnotherPolicyDoesNotStandForIt) {
+  const auto field = [](size_t number, const std::string& text) {
+    const std::array numbers = {number, text.size()};
+    return std::string(reinterpret_cast<const char*>(numbers.data()), sizeof(numbers)) + text;
+  };
+  // A count of 1 and this kind's byte, "2", would read as 12, and a length of 512 as one of 2.
+  Rule forged{.kind = RuleKind::kAuditOnly, .text = '\0' + ("rr" + field(0, "/")), .pattern = "/key"};
+  Policy honest{{{.kind = RuleKind::kRead, .text = "rr", .pattern = "/"}}};
+  for (int count = 2; count <= 12; count++) {
+    const std::string text(count < 12 ? 0 : 512 - forged.text.size() - field(0, "").size(), 'x');
+    honest.rules.push_back({.kind = RuleKind::kDeny, .text = text, .pattern = "/key"});
+    forged.text +=
+        field(static_cast<size_t>(RuleKind::kDeny) << 1, text) + (count < 12 ? field(0, "/key") : "");
+  }
+  EXPECT_EQ(cache_.compile({{forged}}, one_mount(), {}).state_of({1, "/x"}).access & CORDON_READ, 0U);
+  EXPECT_EQ(cache_.compile(honest, one_mount(), {}).state_of({1, "/x"}).access & CORDON_READ, CORDON_READ);
+}
+
 TEST_F(CachedTables, ARuleThatTellsTheNamesApartIsHonoured) {
   for (const char* denied : {"/tmp/cordon-a*", "/tmp/*a", "/**/cordon-aaaaaaaaaa/x", "/tmp/CORDON-AAAAAAAAAA",
                              "/tmp/cordon-[a]aaaaaaaaa"}) {

@@ -1,8 +1,7 @@
 #include "automaton/table_cache.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <array>
 
 #include "automaton/table_patch.h"
 #include "base/names.h"
@@ -40,13 +39,14 @@ bool spells(std::string_view text, const std::string& private_name) {
 // whole name in a rule's path.
 std::string key_of(const Policy& policy, const MountTable& mounts, const Bindings& bindings,
                    const std::string& private_name) {
-  std::string key = fmt::format("{} {}", bindings.oversees, policy.rules.size());
+  std::string key;
   bool is_named_elsewhere = false;
   const auto add = [&](size_t number, std::string_view text) {
     const std::array numbers = {number, text.size()};
     key.append(reinterpret_cast<const char*>(numbers.data()), sizeof(numbers)).append(text);
     is_named_elsewhere = is_named_elsewhere || spells(text, private_name);
   };
+  add(policy.rules.size(), bindings.oversees ? "oversees" : "");
   for (const Rule& rule : policy.rules) {
     const bool is_private = !private_name.empty() && is_path_rule(rule.kind) &&
                             rule.pattern.starts_with('/') && rule.pattern.ends_with(private_name) &&

@@ -134,7 +134,7 @@ void Attachments::try_to_follow(Entry& entry, bool has_changed) {
 
 void Attachments::adopt_all() {
   const std::lock_guard lock(mutex_);
-  for (SandboxRecord& record : load_attachment_records()) {
+  for (SandboxRecord& record : load_attachment_records(OnUnreadable::kLog)) {
     Viewer viewer = viewer_of(record);
     const AttachmentRecord wanted = record.attachment;
     const bool cgroup_is_same =

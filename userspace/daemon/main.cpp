@@ -60,6 +60,8 @@ Fd take_lock() {
 void refuse_foreign_sandboxes() {
   const std::vector<std::string> layouts = foreign_layouts();
   if (layouts.empty()) return;
+  // Only its record brings an attachment back once the pins are replaced.
+  load_attachment_records(OnUnreadable::kThrow);
   for (const SandboxRecord& record : load_records(OnUnreadable::kThrow)) {
     if (access(record.info.cgroup.c_str(), F_OK) != 0 || !Cgroup(record.info.cgroup).is_populated()) continue;
     throw Error(fmt::format("process {} still runs in a sandbox of another version of Cordon, pinned in {}",

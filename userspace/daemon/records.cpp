@@ -34,7 +34,7 @@ std::vector<SandboxRecord> load_from(const std::string& place, OnUnreadable choi
     } catch (const std::exception& error) {
       if (choice == OnUnreadable::kThrow) {
         throw Error(fmt::format("cannot read {}, which another version of Cordon left", path.string()),
-                    "End that version's sandboxes, and remove the file.");
+                    "End that version's sandboxes, and remove the file. Then attach anew what was attached.");
       }
       spdlog::error("cannot adopt {}, whose policy stays in force: {}", path.string(), error.what());
     }
@@ -62,6 +62,8 @@ void delete_record(const SandboxInfo& info) { fs::remove(path_of(info)); }
 
 std::vector<SandboxRecord> load_records(OnUnreadable choice) { return load_from(folder(false), choice); }
 
-std::vector<SandboxRecord> load_attachment_records() { return load_from(folder(true), OnUnreadable::kLog); }
+std::vector<SandboxRecord> load_attachment_records(OnUnreadable choice) {
+  return load_from(folder(true), choice);
+}
 
 }  // namespace cordon

@@ -19,6 +19,6 @@ void delete_record(const SandboxInfo& info);
 enum class OnUnreadable { kLog, kThrow };
 // Outer sandboxes come before those nested in them.
 std::vector<SandboxRecord> load_records(OnUnreadable choice);
-std::vector<SandboxRecord> load_attachment_records();
+std::vector<SandboxRecord> load_attachment_records(OnUnreadable choice);
 
 }  // namespace cordon

@@ -13,8 +13,10 @@ Layers::Layers(const Programs& programs)
       layers_(map_array<std::array<cordon_layer, CORDON_MAX_SANDBOXES>>(programs.map("layers"))),
       coverage_(map_array<cordon_coverage>(programs.map("coverage"))),
       tables_(programs.map("segments")) {
-  // The earlier cordond may have died in the middle of a change.
+  // The earlier cordond may have died in the middle of a change, and a hook may still hold a slot that it
+  // gave up.
   forget_coverage();
+  tables_.wait_for_hooks();
   uint64_t cgroup = 0;
   for (const uint64_t* previous = nullptr; bpf_map_get_next_key(slots_map_, previous, &cgroup) == 0;
        previous = &cgroup) {

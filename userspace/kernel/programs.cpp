@@ -8,6 +8,7 @@
 #include <spdlog/spdlog.h>
 
 #include <array>
+#include <fstream>
 #include <memory>
 
 #include "base/error.h"
@@ -76,6 +77,18 @@ void load(cordon_bpf& skeleton) {
   throw Error(failure.what(), "`sudo cordond --verify --verbose` shows the kernel's reasons.");
 }
 
+// libbpf would take the hidden address of rename_lock, 0, for the true one.
+void require_symbol_addresses() {
+  std::ifstream symbols("/proc/kallsyms");
+  std::string line;
+  // Those before the first function are per-CPU offsets, which start at 0.
+  while (std::getline(symbols, line) && line.find(" T ") == std::string::npos) {
+  }
+  if (line.find_first_not_of('0') < line.find(' ')) return;
+  throw Error("/proc/kallsyms hides the address of rename_lock, which the BPF programs need",
+              "Set kernel.kptr_restrict to 1 until cordond has started, and leave it CAP_SYSLOG.");
+}
+
 Fd copy_of(int descriptor) { return Fd(checked(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "keep a BPF object")); }
 
 bpf_prog_info info_of(int program) {
@@ -99,6 +112,7 @@ Programs::Programs() : maps_(open_pins(kMapSet)), programs_(open_pins(name_of_bu
   }
   if (!programs_.empty()) return;
 
+  require_symbol_addresses();
   if (!maps_.empty()) {
     for (bpf_map* kept : maps_of(*skeleton)) {
       checked(bpf_map__reuse_fd(kept, map(bpf_map__name(kept))), "reuse the pinned map", bpf_map__name(kept));

@@ -65,9 +65,8 @@ void prove_enforcement(Layers& layers, const Marks& marks, const std::string& cg
         "doctor` prints the boot option.");
   }
   if (outcome != kProven) {
-    throw Error(
-        "the BPF programs refuse what their policy allows",
-        "They need the address of rename_lock from /proc/kallsyms, so kernel.kptr_restrict must be 0 or 1.");
+    throw Error("the BPF programs refuse what their policy allows",
+                "They may not fit this kernel. Report that, with what `uname -a` prints.");
   }
 }
 
