@@ -98,7 +98,8 @@ GLOBAL int answers_own_client(struct __sk_buff* packet, struct cordon_endpoint* 
   return is_client;
 }
 
-// Nearly every packet is one of these, so its header is read in place.
+// Nearly every packet is one of these, so its header is read in place. The kernel wrote that header,
+// since a sandbox has no raw sockets.
 INLINE bool continues_remote_stream(struct __sk_buff* packet) {
   __u8* header = (__u8*)(long)packet->data;
   struct bpf_sock* socket = packet->sk;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "administered.h"
+#include "layout.h"
 
 namespace cordon::test {
 namespace {
@@ -19,7 +20,11 @@ constexpr const char* kDenyKeys = "extends = ['open']\nfiles.deny = ['~/.ssh', '
 constexpr const char* kMakeLayers = "mkdir -p /run/keys /run/empty; echo secret >/run/keys/id";
 constexpr const char* kRead = "cat ~/.ssh/id 2>/dev/null || echo refused";
 
-class Attachments : public Administered {};
+class Attachments : public Administered {
+ protected:
+  const std::string make_layout_foreign_ =
+      fmt::format("mv /sys/fs/bpf/cordon/v{} /sys/fs/bpf/cordon/v0", +CORDON_LAYOUT_VERSION);
+};
 
 TEST_F(Attachments, ReachWhatRunsAlreadyAndComeOffAgain) {
   EXPECT_EQ(
@@ -196,6 +201,38 @@ TEST_F(Attachments, ADeclaredOneComesBack) {
   EXPECT_EQ(in_team("cat ~/.ssh/id ~/outside/file 2>/dev/null", kUser, "team2/deep"), "secret\n");
   must("rm /etc/cordon/attachments.d/later.toml; cordon reload", kRoot);
   EXPECT_EQ(in_team("cat ~/outside/file", kUser, "team2/deep"), "original\n");
+}
+
+TEST_F(Attachments, OneWhoseRecordCannotBeReadHoldsUntilRootRemovesThat) {
+  attach(kDenyKeys);
+  restart_daemon("echo other >$(echo /run/cordon/attachments/*)");
+  EXPECT_THAT(sh("cordon reload", kRoot).err, HasSubstr("cannot read /run/cordon/attachments/"));
+  EXPECT_THAT(sh("cordon doctor", kRoot).out, HasSubstr("cannot read /run/cordon/attachments/"));
+  EXPECT_EQ(in_team(kRead), "refused\n");
+  must("rm /run/cordon/attachments/*; cordon reload", kRoot);
+  EXPECT_EQ(in_team(kRead), "secret\n");
+}
+
+TEST_F(Attachments, OneHoldsThroughoutAChangeOfLayout) {
+  attach(kDenyKeys);
+  EXPECT_EQ(in_team("(probe hammer 2 0 ~/.ssh/id >got; touch ended) >/dev/null 2>&1 &"), "");
+  restart_daemon(make_layout_foreign_);
+  EXPECT_EQ(must("touch stop; await 'test -e ended'; cat got"), "0\n");
+  must("test ! -e /sys/fs/bpf/cordon/v0", kRoot);
+  EXPECT_EQ(in_team(kRead), "refused\n");
+  EXPECT_EQ(must("cordon detach team >/dev/null; ls /run/cordon/attachments", kRoot), "");
+  EXPECT_EQ(in_team("probe hammer 1 1 ~/.ssh/id"), "1\n");
+}
+
+TEST_F(Attachments, OneThatAChangeOfLayoutCannotRenewIsReportedAndComesBack) {
+  attach(kDenyKeys);
+  must(fmt::format("{}; {}", kKillDaemon, make_layout_foreign_), kRoot);
+  // cordond puts no policy on its own cgroup.
+  EXPECT_EQ(in_team("cordond >/dev/null 2>/run/log &", kRoot), "");
+  must("await 'grep -qs listening /run/log'", kRoot);
+  EXPECT_THAT(sh("cordon doctor", kRoot).out, HasSubstr("attachment:team is not in force"));
+  restart_daemon();
+  EXPECT_EQ(in_team(kRead), "refused\n");
 }
 
 TEST_F(Attachments, WhatCannotBeAttachedIsRefused) {

@@ -91,7 +91,6 @@ SandboxPtr Attacher::adopt(SandboxRecord record, Viewer& viewer) {
     follow_mounts(*attachment, true);
     return attachment;
   }
-  delete_record(attachment->record.info);
   return nullptr;
 }
 

@@ -16,12 +16,12 @@ class Attacher {
   // nothing would change.
   SandboxPtr attach(AttachmentRecord wanted, const std::string& cgroup, Viewer& viewer,
                     const SandboxPtr& replaced);
-  // Null if an earlier cordond did not finish attaching it.
+  // Null if it has no layer: an earlier cordond had another layout, or did not finish attaching it.
   SandboxPtr adopt(SandboxRecord record, Viewer& viewer);
   // Starts its thread.
   void watch_over(const SandboxPtr& attachment);
   void end(const SandboxPtr& attachment, const std::string& why);
-  // Takes off whatever is attached and has no record that this build can read.
+  // Takes off whatever is attached and was neither adopted nor attached by this cordond.
   void remove_strays();
 
  private:

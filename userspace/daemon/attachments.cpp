@@ -3,6 +3,8 @@
 #include <spdlog/spdlog.h>
 #include <sys/inotify.h>
 
+#include <filesystem>
+
 #include "base/text.h"
 #include "daemon/records.h"
 
@@ -28,6 +30,16 @@ Viewer viewer_of(const SandboxRecord& record) {
 }
 
 }  // namespace
+
+const SandboxRecord* Attachments::Entry::record() const {
+  if (attached) return &attached->record;
+  return layerless ? &*layerless : nullptr;
+}
+
+void Attachments::Entry::delete_layerless_record() {
+  if (layerless) delete_record(layerless->info);
+  layerless.reset();
+}
 
 Attachments::Attachments(Layers& layers, Marks& marks, Registry& registry, Dispatcher& dispatcher,
                          std::string cgroup_root)
@@ -83,11 +95,13 @@ void Attachments::put_on(Entry& entry, Viewer viewer) {
       entry.attached && entry.view == viewer.identity() ? entry.attached->record.attachment.id : 0;
   entry.attached = attacher_.attach(entry.wanted, path_of(entry.wanted.policy), viewer, entry.attached);
   entry.view = viewer.identity();
+  entry.delete_layerless_record();
 }
 
 void Attachments::take_off(Entry& entry, const std::string& why) {
   if (entry.attached) attacher_.end(entry.attached, why);
   entry.attached = nullptr;
+  entry.delete_layerless_record();
   entry.is_populated = false;
 }
 
@@ -104,7 +118,7 @@ void Attachments::watch(const std::string& cgroup) const {
 void Attachments::follow(Entry& entry, bool has_changed) {
   const std::string path = path_of(entry.wanted.policy);
   watch(path);
-  if (entry.attached && (!exists(path) || cgroup_id(path) != entry.attached->record.cgroup_id)) {
+  if (entry.record() != nullptr && (!exists(path) || cgroup_id(path) != entry.record()->cgroup_id)) {
     take_off(entry, "its cgroup has gone");
     if (!entry.wanted.is_declared) return;
   }
@@ -113,10 +127,10 @@ void Attachments::follow(Entry& entry, bool has_changed) {
   if (entry.is_populated && !was_populated && !path.ends_with(".slice"))
     entry.settled = Clock::now() + kTimeToSettle;
   const bool may_see_otherwise =
-      !entry.attached || was_populated != entry.is_populated || Clock::now() < entry.settled;
-  if (!may_see_otherwise && !has_changed) return;
+      entry.record() == nullptr || was_populated != entry.is_populated || Clock::now() < entry.settled;
+  if (entry.attached && !may_see_otherwise && !has_changed) return;
   Viewer viewer =
-      may_see_otherwise ? Viewer::of_cgroup(path, Viewer::Mounts::kRoots) : viewer_of(entry.attached->record);
+      may_see_otherwise ? Viewer::of_cgroup(path, Viewer::Mounts::kRoots) : viewer_of(*entry.record());
   if (has_changed || !entry.attached || viewer.identity() != entry.view) put_on(entry, std::move(viewer));
 }
 
@@ -132,21 +146,37 @@ void Attachments::try_to_follow(Entry& entry, bool has_changed) {
   }
 }
 
+void Attachments::follow_all(bool have_changed) {
+  for (auto& entry : entries_) try_to_follow(entry.second, have_changed);
+  std::erase_if(entries_, [](const auto& entry) {
+    return entry.second.record() == nullptr && !entry.second.wanted.is_declared;
+  });
+}
+
+void Attachments::adopt(const SandboxRecord& record) {
+  Viewer viewer = viewer_of(record);
+  const bool cgroup_is_same = exists(record.info.cgroup) && cgroup_id(record.info.cgroup) == record.cgroup_id;
+  const std::string& name = record.attachment.policy.name;
+  const SandboxPtr attached = attacher_.adopt(record, viewer);
+  // A declared one comes back from its file.
+  if (!attached && (record.attachment.is_declared || !cgroup_is_same || entries_.contains(name))) {
+    delete_record(record.info);
+    return;
+  }
+  Entry& entry = entries_[name];
+  entry.delete_layerless_record();
+  entry = {record.attachment, attached, viewer.identity(),
+           cgroup_is_same && Cgroup(record.info.cgroup).is_populated()};
+  if (attached) {
+    attacher_.watch_over(attached);
+  } else {
+    entry.layerless = record;
+  }
+}
+
 void Attachments::adopt_all() {
   const std::lock_guard lock(mutex_);
-  for (SandboxRecord& record : load_attachment_records(OnUnreadable::kLog)) {
-    Viewer viewer = viewer_of(record);
-    const AttachmentRecord wanted = record.attachment;
-    const bool cgroup_is_same =
-        exists(record.info.cgroup) && cgroup_id(record.info.cgroup) == record.cgroup_id;
-    // An upgrade to another layout leaves its record, and no layer.
-    const SandboxPtr attached = attacher_.adopt(std::move(record), viewer);
-    if (!attached && (!cgroup_is_same || entries_.contains(wanted.policy.name))) continue;
-    const bool is_populated =
-        attached && cgroup_is_same && Cgroup(attached->record.info.cgroup).is_populated();
-    entries_[wanted.policy.name] = {wanted, attached, viewer.identity(), is_populated};
-    if (attached) attacher_.watch_over(attached);
-  }
+  for (const SandboxRecord& record : load_attachment_records(OnUnreadable::kLog)) adopt(record);
 }
 
 std::string Attachments::attach(AdminPolicy policy) {
@@ -199,14 +229,14 @@ void Attachments::declare(const std::vector<AdminPolicy>& policies) {
   }
   for (const AdminPolicy& policy : policies) {
     Entry& entry = entries_[policy.name];
-    if (entry.attached && entry.attached->record.info.cgroup != path_of(policy))
+    if (entry.record() != nullptr && entry.record()->info.cgroup != path_of(policy))
       take_off(entry, "it names another cgroup now");
     entry.wanted = {.policy = policy, .is_declared = true};
   }
-  for (auto& entry : entries_) try_to_follow(entry.second, true);
-  std::erase_if(entries_,
-                [](const auto& entry) { return !entry.second.attached && !entry.second.wanted.is_declared; });
-  attacher_.remove_strays();
+  follow_all(true);
+  // Nothing tells which of the strays are theirs.
+  unreadable_records_ = unreadable_attachment_records();
+  if (unreadable_records_.empty()) attacher_.remove_strays();
 }
 
 void Attachments::remove_all(const std::string& why) {
@@ -214,6 +244,8 @@ void Attachments::remove_all(const std::string& why) {
   for (auto& entry : entries_) take_off(entry.second, why);
   entries_.clear();
   attacher_.remove_strays();
+  for (const std::string& path : unreadable_attachment_records()) std::filesystem::remove(path);
+  unreadable_records_.clear();
 }
 
 void Attachments::describe(Status& status) {
@@ -225,6 +257,12 @@ void Attachments::describe(Status& status) {
                              policy.cgroup, !entry.attached});
     if (!entry.problem.empty()) status.problems.push_back(entry.problem);
   }
+  for (const std::string& path : unreadable_records_) {
+    status.problems.push_back(fmt::format(
+        "cannot read {}, so its attachment holds, but follows no mounts and gives no events. Attach it anew, "
+        "remove that file, and run `cordon reload`.",
+        path));
+  }
 }
 
 void Attachments::run() {
@@ -234,10 +272,7 @@ void Attachments::run() {
     for (int rounds = 0; rounds < 64 && read(watches_.get(), news.data(), news.size()) > 0; rounds++) {
     }
     const std::lock_guard lock(mutex_);
-    for (auto& entry : entries_) try_to_follow(entry.second, false);
-    std::erase_if(entries_, [](const auto& entry) {
-      return !entry.second.attached && !entry.second.wanted.is_declared;
-    });
+    follow_all(false);
     is_settling =
         std::ranges::any_of(entries_, [](const auto& entry) { return Clock::now() < entry.second.settled; });
   }

@@ -31,6 +31,11 @@ class Attachments {
     bool is_populated = false;
     Clock::time_point settled;  // until then, a container may still be building its root
     std::string problem;
+    // The record of a `cordon attach` that lost its layer. It stays on disk until there is a new one.
+    std::optional<SandboxRecord> layerless;
+
+    [[nodiscard]] const SandboxRecord* record() const;
+    void delete_layerless_record();
   };
 
   [[nodiscard]] std::string path_of(const AdminPolicy& policy) const;
@@ -40,6 +45,8 @@ class Attachments {
   void watch(const std::string& cgroup) const;
   void follow(Entry& entry, bool has_changed);
   void try_to_follow(Entry& entry, bool has_changed);
+  void follow_all(bool have_changed);
+  void adopt(const SandboxRecord& record);
 
   Attacher attacher_;
   Registry& registry_;
@@ -47,6 +54,7 @@ class Attachments {
   const std::string cgroup_root_;
   const Fd watches_;
   std::mutex mutex_;
+  std::vector<std::string> unreadable_records_;
   std::map<std::string, Entry> entries_;
 };
 

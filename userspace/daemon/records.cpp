@@ -22,25 +22,32 @@ std::string folder(bool for_attachments) {
 
 std::string path_of(const SandboxInfo& info) { return join_path(folder(info.is_attachment), info.id); }
 
-std::vector<SandboxRecord> load_from(const std::string& place, OnUnreadable choice) {
+struct Loaded {
   std::vector<SandboxRecord> records;
+  std::vector<std::string> unreadable;
+};
+
+Loaded load_from(const std::string& place, OnUnreadable choice) {
+  Loaded loaded;
   for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(place), {})) {
     if (path.extension() == ".new") {
       fs::remove(path);
       continue;
     }
     try {
-      records.push_back(std::get<SandboxRecord>(decode(read_file(path))));
+      loaded.records.push_back(std::get<SandboxRecord>(decode(read_file(path))));
     } catch (const std::exception& error) {
       if (choice == OnUnreadable::kThrow) {
         throw Error(fmt::format("cannot read {}, which another version of Cordon left", path.string()),
                     "End that version's sandboxes, and remove the file. Then attach anew what was attached.");
       }
       spdlog::error("cannot adopt {}, whose policy stays in force: {}", path.string(), error.what());
+      loaded.unreadable.push_back(path);
     }
   }
-  std::ranges::sort(records, {}, [](const SandboxRecord& record) { return record.info.cgroup.size(); });
-  return records;
+  std::ranges::sort(loaded.records, {},
+                    [](const SandboxRecord& record) { return record.info.cgroup.size(); });
+  return loaded;
 }
 
 }  // namespace
@@ -60,10 +67,16 @@ void save_record(SandboxRecord record, const Revision& revision) {
 
 void delete_record(const SandboxInfo& info) { fs::remove(path_of(info)); }
 
-std::vector<SandboxRecord> load_records(OnUnreadable choice) { return load_from(folder(false), choice); }
+std::vector<SandboxRecord> load_records(OnUnreadable choice) {
+  return load_from(folder(false), choice).records;
+}
 
 std::vector<SandboxRecord> load_attachment_records(OnUnreadable choice) {
-  return load_from(folder(true), choice);
+  return load_from(folder(true), choice).records;
+}
+
+std::vector<std::string> unreadable_attachment_records() {
+  return load_from(folder(true), OnUnreadable::kLog).unreadable;
 }
 
 }  // namespace cordon

@@ -20,5 +20,7 @@ enum class OnUnreadable { kLog, kThrow };
 // Outer sandboxes come before those nested in them.
 std::vector<SandboxRecord> load_records(OnUnreadable choice);
 std::vector<SandboxRecord> load_attachment_records(OnUnreadable choice);
+// Their paths.
+std::vector<std::string> unreadable_attachment_records();
 
 }  // namespace cordon

@@ -68,6 +68,8 @@ void Service::prove() {
 void Service::serve(const std::function<void()>& on_ready) {
   hear_signals();
   administration_->load();
+  // Their programs have held the attachments until now.
+  remove_foreign_layouts();
   static Server server(layers_, marks_, registry_, *dispatcher_, *keeper_, *recorder_, *administration_,
                        cgroup_root_);
   std::thread([this] { attachments_->run(); }).detach();

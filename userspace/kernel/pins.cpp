@@ -61,6 +61,9 @@ void keep_only_pins(const std::vector<std::string>& sets) {
   for (const fs::path& set : entries_of(layout_folder())) {
     if (std::ranges::find(sets, set.filename().string()) == sets.end()) fs::remove_all(set);
   }
+}
+
+void remove_foreign_layouts() {
   for (const std::string& layout : foreign_layouts()) fs::remove_all(layout);
 }
 

@@ -18,7 +18,7 @@ inline constexpr const char* kMapSet = "maps";
 // Empty if the set is not there.
 Objects open_pins(const std::string& set);
 void pin_set(const std::string& set, const Objects& objects);
-// Removes every other set, which detaches the programs of other builds and layouts.
+// Removes every other set, which detaches the programs of other builds.
 void keep_only_pins(const std::vector<std::string>& sets);
 
 // Takes every program off, for good.
@@ -26,5 +26,6 @@ void remove_all_pins();
 
 // The folders of layouts that this build cannot read.
 std::vector<std::string> foreign_layouts();
+void remove_foreign_layouts();
 
 }  // namespace cordon
