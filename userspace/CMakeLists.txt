@@ -50,7 +50,8 @@ endif()
 add_executable(cordond daemon/main.cpp)
 target_link_libraries(cordond PRIVATE cordon-daemon cordon-gateway CLI11::CLI11)
 # A confined gateway could not open these later, and the package's dependencies are read from here.
-target_link_libraries(cordond PRIVATE -Wl,--push-state,--no-as-needed PkgConfig::libmount PkgConfig::libidn2 -Wl,--pop-state)
+target_link_libraries(cordond PRIVATE PkgConfig::libmount PkgConfig::libidn2)
+target_link_options(cordond PRIVATE LINKER:--no-as-needed)
 install(TARGETS cordon cordond)
 
 if(NOT CORDON_FUZZ)

@@ -11,6 +11,13 @@ every_file_in_etc_is_a_conffile() {
     same "$(find "$tree/etc" -type f -printf '/etc/%P\n' | sort)" "$(sort "$tree/DEBIAN/conffiles")"
 }
 
+it_depends_on_the_libraries_opened_on_demand() {
+    local depends
+    depends=$(grep '^Depends:' "$tree/DEBIAN/control")
+    has "$depends" libmount1
+    has "$depends" libidn2-0
+}
+
 the_settings_shown_are_the_documented_defaults() {
     same "$(sed -n 's/^#\([a-z_]* = \)/\1/p' "$tree/etc/cordon/cordond.toml")" \
         "$(sed -n '/^## Settings/,$s/^\([a-z_]* = [^ ]*\).*/\1/p' docs/audit.md)"
