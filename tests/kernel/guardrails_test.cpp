@@ -14,25 +14,25 @@ using testing::IsEmpty;
 using testing::Not;
 
 constexpr const char* kDenyOutside = "files.deny = ['~/outside']";
-constexpr const char* kRead = "cat ~/outside/file 2>/dev/null || echo refused";
+constexpr const char* kReadOutside = "cat ~/outside/file 2>/dev/null || echo refused";
 
 class Guardrails : public Administered {};
 
 TEST_F(Guardrails, NarrowEverySandboxAndNoFlagLiftsThem) {
-  EXPECT_EQ(confined("", kRead).out, "original\n");
+  EXPECT_EQ(confined("", kReadOutside).out, "original\n");
   guard("data", kDenyOutside);
   for (const char* flags : {"", "-p open", "--audit", "--read ~/outside/file"}) {
-    const Result result = confined(flags, kRead);
+    const Result result = confined(flags, kReadOutside);
     EXPECT_EQ(result.out, "refused\n") << flags;
     EXPECT_THAT(result.err, HasSubstr("only the administrator can change guardrail:data"));
     EXPECT_THAT(events(),
                 ElementsAre(AllOf(IsEvent("deny", "file.read", home_ + "/outside/file"),
                                   OfLayer("guardrail:data"), Says("data.toml:1 files.deny ~/outside"))));
   }
-  EXPECT_EQ(confined("-p open", kRead, kRoot).out, "refused\n");
-  EXPECT_EQ(confined("", fmt::format("cordon run -p open sh -c '{}'", kRead)).out, "refused\n");
-  EXPECT_EQ(must(fmt::format("cordon learn -o ~/learnt sh -c '{}'", kRead)), "refused\n");
-  EXPECT_EQ(must(kRead), "original\n");
+  EXPECT_EQ(confined("-p open", kReadOutside, kRoot).out, "refused\n");
+  EXPECT_EQ(confined("", fmt::format("cordon run -p open sh -c '{}'", kReadOutside)).out, "refused\n");
+  EXPECT_EQ(must(fmt::format("cordon learn -o ~/learnt sh -c '{}'", kReadOutside)), "refused\n");
+  EXPECT_EQ(must(kReadOutside), "original\n");
   const Result why = sh("cordon why read ~/outside/file");
   EXPECT_EQ(why.status, 1);
   EXPECT_THAT(why.out,
@@ -64,10 +64,10 @@ TEST_F(Guardrails, LeaveOrdinaryWorkAlone) {
 
 TEST_F(Guardrails, OneThatOnlyAuditsRefusesNothing) {
   guard("trial", "files.deny = ['~/outside']\naudit.only = true");
-  EXPECT_EQ(confined("", kRead).out, "original\n");
+  EXPECT_EQ(confined("", kReadOutside).out, "original\n");
   EXPECT_THAT(events(), ElementsAre(AllOf(IsEvent("audit", "file.read", home_ + "/outside/file"),
                                           OfLayer("guardrail:trial"))));
-  EXPECT_EQ(confined("--deny ~/outside", kRead).out, "refused\n");
+  EXPECT_EQ(confined("--deny ~/outside", kReadOutside).out, "refused\n");
 }
 
 TEST_F(Guardrails, ShutAddressesSocketsProgramsAndVariables) {
@@ -129,25 +129,25 @@ TEST_F(Guardrails, AUsersLinksBreakNothing) {
   must(
       R"sh(cd; long=$(printf 'x%.0s/' $(seq 1900)); ln -s l1/$long .aws; for n in 1 2 3 4 5; do ln -s l$((n + 1))/$long l$n; done)sh");
   guard("keys", "files.deny = ['~/.aws', '~/outside']");
-  EXPECT_EQ(confined("-p open", kRead).out, "refused\n");
+  EXPECT_EQ(confined("-p open", kReadOutside).out, "refused\n");
   must("rm ~/.aws");
 }
 
 TEST_F(Guardrails, AReloadReachesRunningSandboxesAndOutlastsCordond) {
   hold("");
-  EXPECT_EQ(inside(kRead), "original\n");
+  EXPECT_EQ(inside(kReadOutside), "original\n");
   guard("data", kDenyOutside);
-  EXPECT_EQ(inside(kRead), "refused\n");
+  EXPECT_EQ(inside(kReadOutside), "refused\n");
   must("cordon update held -p open");
   must(kKillDaemon, kRoot);
-  EXPECT_EQ(inside(kRead), "refused\n");
+  EXPECT_EQ(inside(kReadOutside), "refused\n");
   must("cordon doctor", kRoot);
-  EXPECT_EQ(inside(kRead), "refused\n");
+  EXPECT_EQ(inside(kReadOutside), "refused\n");
   must(
       "rm /etc/cordon/guardrails.d/data.toml; kill -HUP $(cat /run/cordon/lock); await '! cordon why --name "
       "held read ~/outside/file | grep -q guardrail'",
       kRoot);
-  EXPECT_EQ(inside(kRead), "original\n");
+  EXPECT_EQ(inside(kReadOutside), "original\n");
   stop();
   EXPECT_THAT(logged("--decision deny --target outside/file"),
               AllOf(testing::SizeIs(3), testing::Each(Says("data.toml:1"))));
@@ -161,10 +161,10 @@ TEST_F(Guardrails, ABrokenFileKeepsItsLastGoodRulesAndSaysSo) {
   EXPECT_EQ(reload.status, 1);
   EXPECT_THAT(reload.err,
               AllOf(HasSubstr("keeps its last good rules"), HasSubstr("data.toml:1"), HasSubstr("relative")));
-  EXPECT_EQ(confined("", kRead).out, "refused\n");
+  EXPECT_EQ(confined("", kReadOutside).out, "refused\n");
   // A reboot leaves no more than this.
   restart_daemon("cordond --remove; test ! -e /sys/fs/bpf/cordon; test ! -e /run/cordon");
-  EXPECT_EQ(confined("", kRead).out, "refused\n");
+  EXPECT_EQ(confined("", kReadOutside).out, "refused\n");
   EXPECT_THAT(sh("cordon doctor").out, HasSubstr("keeps its last good rules"));
   EXPECT_THAT(must("cordon metrics"), HasSubstr("\ncordon_problems 1\n"));
   EXPECT_THAT(logged("--op policy.error"), Not(IsEmpty()));
@@ -206,15 +206,15 @@ TEST_F(Guardrails, RootCanLiftThemWithOrWithoutCordond) {
   EXPECT_THAT(sh("cordond --release").err, HasSubstr("only root"));
   EXPECT_THAT(sh("cordon reload").err, HasSubstr("only root"));
   EXPECT_NE(confined("-p open", "cordond --release", kRoot).status, 0);
-  EXPECT_EQ(inside(kRead) + in_team(kRead), "refused\nrefused\n");
+  EXPECT_EQ(inside(kReadOutside) + in_team(kReadOutside), "refused\nrefused\n");
   must(std::string(kKillDaemon) + "; cordond --release", kRoot);
-  EXPECT_EQ(inside(kRead) + in_team(kRead), "original\noriginal\n");
+  EXPECT_EQ(inside(kReadOutside) + in_team(kReadOutside), "original\noriginal\n");
   EXPECT_THAT(inside("cat ~/.ssh/id"), HasSubstr("Permission denied"));
   EXPECT_THAT(sh("cordon doctor", kRoot).out, HasSubstr("are lifted"));
   EXPECT_THAT(must("cordon metrics"), HasSubstr("\ncordon_released 1\n"));
-  EXPECT_EQ(inside(kRead), "original\n");
+  EXPECT_EQ(inside(kReadOutside), "original\n");
   must("cordon reload", kRoot);
-  EXPECT_EQ(inside(kRead) + in_team(kRead), "refused\noriginal\n");
+  EXPECT_EQ(inside(kReadOutside) + in_team(kReadOutside), "refused\noriginal\n");
   stop();
   EXPECT_THAT(logged("--op policy.release"), testing::SizeIs(1));
 }
@@ -228,9 +228,9 @@ TEST_F(BootedReleased, NothingOfTheAdministratorsHoldsUntilAReload) {
     echo "attach.cgroup = '/team'" >/etc/cordon/attachments.d/nothing.toml; cordon ps)sh",
        kRoot);
   const std::string in_team = "echo $$ >/sys/fs/cgroup/team/cgroup.procs; exec /bin/echo ran";
-  EXPECT_EQ(confined("", kRead).out + sh(in_team, kRoot).out, "original\nran\n");
+  EXPECT_EQ(confined("", kReadOutside).out + sh(in_team, kRoot).out, "original\nran\n");
   must(fmt::format("cordon reload; {}; cordon doctor", kKillDaemon), kRoot);
-  EXPECT_EQ(confined("", kRead).out + sh(in_team, kRoot).out, "refused\n");
+  EXPECT_EQ(confined("", kReadOutside).out + sh(in_team, kRoot).out, "refused\n");
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace cordon::test {
 namespace {
 
-constexpr const char* kAsk = R"sh(exec 2>&-; { read key <~/.ssh/id && echo $key; } || echo refused
+constexpr const char* kReadAndConnect = R"sh(exec 2>&-; { read key <~/.ssh/id && echo $key; } || echo refused
   socat -u /dev/null TCP:198.51.100.2:22 && echo reached || echo refused)sh";
 constexpr const char* kAllowed = "secret\nreached\n";
 constexpr const char* kRefused = "refused\nrefused\n";
@@ -15,14 +15,14 @@ constexpr const char* kDenials = "files.deny = ['~/.ssh']\nnetwork.deny = ['198.
 
 class StaleCoverage : public Administered {
  protected:
-  static std::string asking() { return fmt::format("({})", kAsk); }
+  static std::string asking() { return fmt::format("({})", kReadAndConnect); }
   void attach_denials(const std::string& flags = "--name team") const {
     attach(fmt::format("extends = ['open']\n{}", kDenials), flags);
   }
 };
 
 TEST_F(StaleCoverage, AnAttachmentComesChangesAndGoes) {
-  const auto ask = [this] { return in_team(kAsk, kUser, "team/inner"); };
+  const auto ask = [this] { return in_team(kReadAndConnect, kUser, "team/inner"); };
   EXPECT_EQ(ask(), kAllowed);
   attach("extends = ['open']", "--name lax");
   EXPECT_EQ(ask(), kAllowed);
@@ -61,8 +61,8 @@ TEST_F(StaleCoverage, EachNewGuardrailReachesARunningSandbox) {
 }
 
 TEST_F(StaleCoverage, ANestedRunIsJudgedByItsOwnLayerEachTime) {
-  must(fmt::format("cat >~/ask <<'END'\n{}\nEND\ncat >~/shut.toml <<'END'\nextends = ['open']\n{}\nEND", kAsk,
-                   kDenials));
+  must(fmt::format("cat >~/ask <<'END'\n{}\nEND\ncat >~/shut.toml <<'END'\nextends = ['open']\n{}\nEND",
+                   kReadAndConnect, kDenials));
   hold("-p open");
   EXPECT_EQ(
       inside("for policy in open ~/shut.toml open ~/shut.toml; do cordon run --quiet -p $policy sh ~/ask; "
@@ -90,8 +90,8 @@ print(*(notes[min(shared)] for notes in (free, covered)))' >/run/pair)sh",
   const std::vector<std::string> pair = split(must("tr -d '\\n' </run/pair"), ' ');
   ASSERT_EQ(pair.size(), 2U);
   for (int round = 0; round < 2; round++) {
-    EXPECT_EQ(in_team(kAsk, kUser, pair[0]), kAllowed);
-    EXPECT_EQ(in_team(kAsk, kUser, pair[1]), kRefused);
+    EXPECT_EQ(in_team(kReadAndConnect, kUser, pair[0]), kAllowed);
+    EXPECT_EQ(in_team(kReadAndConnect, kUser, pair[1]), kRefused);
   }
 }
 

@@ -6,7 +6,7 @@
 namespace cordon::test {
 namespace {
 
-constexpr const char* kRead = "cat $top/open/a/b/file 2>&- || echo refused";
+constexpr const char* kReadDeepFile = "cat $top/open/a/b/file 2>&- || echo refused";
 
 class StaleFolders : public Enforcing, public testing::WithParamInterface<std::string> {
  protected:
@@ -18,7 +18,7 @@ class StaleFolders : public Enforcing, public testing::WithParamInterface<std::s
     outside("mkdir -p $top/open/a/b $top/shut; echo text >$top/open/a/b/file");
     hold(fmt::format("--write {0} --deny {0}/shut --deny '{0}/**/keys/*/*'", top_));
     // The second read finds the folder remembered.
-    EXPECT_EQ(within(fmt::format("{0}; {0}", kRead)), "text\ntext\n");
+    EXPECT_EQ(within(fmt::format("{0}; {0}", kReadDeepFile)), "text\ntext\n");
   }
   void TearDown() override {
     stop();
@@ -60,10 +60,12 @@ TEST_P(StaleFolders, NewFoldersTakeTheMemoryOfRemovedOnes) {
 
 TEST_P(StaleFolders, ThePolicyChangesOrAnotherSandboxAsks) {
   EXPECT_EQ(
-      across(kRead, "cordon run --quiet --deny $top/open cat $top/open/a/b/file >~/other || true", kRead),
+      across(kReadDeepFile, "cordon run --quiet --deny $top/open cat $top/open/a/b/file >~/other || true",
+             kReadDeepFile),
       "text\ntext\ntext\n");
   EXPECT_EQ(must("cat ~/other"), "");
-  EXPECT_EQ(across(kRead, "cordon allow held --deny $top/open/a", kRead), "text\ntext\nrefused\n");
+  EXPECT_EQ(across(kReadDeepFile, "cordon allow held --deny $top/open/a", kReadDeepFile),
+            "text\ntext\nrefused\n");
 }
 
 TEST_P(StaleFolders, ItsOwnRenamesAndOtherNamesInTheFolderAreJudged) {

@@ -4,15 +4,15 @@
 namespace cordon {
 namespace {
 
-struct Row {
+struct PolicyRow {
   std::vector<std::string> sources;  // presets, or the lines of a [files] section
   std::vector<std::string> cases;
 };
 
 class Precedence : public Scene {
  protected:
-  void expect_rows(const std::vector<Row>& rows) {
-    for (Row row : rows) {
+  void expect_rows(const std::vector<PolicyRow>& rows) {
+    for (PolicyRow row : rows) {
       SCOPED_TRACE(shell_words(row.sources));
       for (std::string& source : row.sources) {
         if (source.find('=') != std::string::npos) source = "[files]\n" + replace_all(source, "; ", "\n");

@@ -33,7 +33,7 @@ Event decided(cordon_decision decision, cordon_op op, const std::string& target,
           .count = count};
 }
 
-Event notice(std::string_view op, int64_t second = 0, const std::string& policy = "") {
+Event notice_at(std::string_view op, int64_t second = 0, const std::string& policy = "") {
   return {.time_us = kStart + second * kSecond,
           .sandbox = "agent",
           .sandbox_id = "f00",
@@ -195,12 +195,13 @@ TEST(Report, AProtectedFileShowsAmongManyOthers) {
 }
 
 TEST(Report, LossesAndProblemsComeFirst) {
-  Event gap = notice(kGapOp);
+  Event gap = notice_at(kGapOp);
   gap.rule = "nothing was stored for 5 min";
-  Event proven = notice(kHeartbeatOp);
+  Event proven = notice_at(kHeartbeatOp);
   proven.is_proven = true;
   EXPECT_FALSE(holds(page_of({proven}), "<aside>"));
-  const std::string page = page_of({lost_event(gap, 12), gap, notice(kHeartbeatOp), notice(kProblemOp)});
+  const std::string page =
+      page_of({lost_event(gap, 12), gap, notice_at(kHeartbeatOp), notice_at(kProblemOp)});
   const std::string warnings = all_between(page, "<aside>", "</aside>").at(0);
   for (const char* part : {"12 events lost, 1 gap", "stored for 5 min", "not proven", "Policy error"}) {
     EXPECT_TRUE(holds(warnings, part));
@@ -209,14 +210,14 @@ TEST(Report, LossesAndProblemsComeFirst) {
 }
 
 TEST(Report, ASandboxShowsItsCommandAndPolicies) {
-  Event start = notice(kStartOp, 0, "aaaa");
+  Event start = notice_at(kStartOp, 0, "aaaa");
   start.argv = {"make", "a b"};
-  Event end = notice(kEndOp, 90, "bbbb");
+  Event end = notice_at(kEndOp, 90, "bbbb");
   end.total = 5;
   Event outside = decided(kAudit, CORDON_OP_READ, "/key", 2);
   outside.is_attached = true;
   const std::string sandboxes =
-      section(page_of({end, notice(kChangeOp, 5, "bbbb"), outside, start}), "sandboxes");
+      section(page_of({end, notice_at(kChangeOp, 5, "bbbb"), outside, start}), "sandboxes");
   for (const char* part : {"make &#39;a b&#39;", "Policy</dt><dd><code>aaaa", "Changed to</dt><dd><code>bbbb",
                            "1 min 30 s", "2 of its 5 events", "2 events came from outside"}) {
     EXPECT_TRUE(holds(sandboxes, part));

@@ -10,7 +10,7 @@ namespace {
 // Past these, the answer is "never": the rename fails with EXDEV and mv copies.
 constexpr size_t kMaxClasses = 96;
 constexpr size_t kCommonClasses = 8;
-constexpr size_t kStepLimit = 2'000'000;
+constexpr size_t kComparisonStepLimit = 2'000'000;
 
 using IdPair = std::pair<Id, Id>;
 
@@ -188,7 +188,7 @@ class Comparison {
   }
 
   const Automaton& automaton_;
-  Budget budget_{kStepLimit};
+  Budget budget_{kComparisonStepLimit};
   std::vector<Pair> pairs_;
   size_t explored_ = 0;
   std::pair<size_t, uint64_t> last_link_{SIZE_MAX, 0};

@@ -227,7 +227,7 @@ void add_decision(Json& object, const Event& event) {
   object["policy"] = {{"name", event.layer}, {"desc", event.rule}};
 }
 
-void add_notice(Json& object, const Event& event) {
+void add_notice_outcome(Json& object, const Event& event) {
   const bool is_failure = event.op == kProblemOp || (event.op == kHeartbeatOp && !event.is_proven);
   const bool is_loss = event.op == kLostOp || event.op == kGapOp;
   object["message"] = event.op == kLostOp ? fmt::format("{} events were lost", event.count)
@@ -294,7 +294,7 @@ std::string ocsf_line(const Event& event) {
   if (event.has_decision()) {
     add_decision(object, event);
   } else {
-    add_notice(object, event);
+    add_notice_outcome(object, event);
   }
   if (!event.policy.empty()) object["policy"]["uid"] = event.policy;
   if (event.count != 0) object["count"] = narrowed(event.count);

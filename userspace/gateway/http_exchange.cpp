@@ -6,7 +6,6 @@ namespace cordon {
 namespace {
 
 constexpr unsigned kSwitchingProtocols = 101;
-constexpr unsigned kBadGateway = 502;
 
 struct Upload {
   bool is_sent = false;

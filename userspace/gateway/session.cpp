@@ -15,8 +15,6 @@ namespace cordon {
 namespace {
 
 constexpr auto kIdleTime = 120s;
-constexpr unsigned kForbidden = 403;
-constexpr unsigned kBadGateway = 502;
 constexpr const char* kConnected = "HTTP/1.1 200 Connection established\r\n\r\n";
 
 struct Unreachable {

@@ -9,7 +9,7 @@
 namespace cordon::reporting {
 namespace {
 
-constexpr size_t kMostKept = 20'000;
+constexpr size_t kMostProcessesKept = 20'000;
 // A long build must not crowd out a later refusal.
 constexpr size_t kMostKeptWithRefusals = 25'000;
 
@@ -62,7 +62,7 @@ void Processes::add(const Event& event) {
   const std::string exe = shortened(event.exe);
   if (!is_exec && add_to_known(event, sandbox_id, exe)) return;
   const Counts counts = is_exec ? Counts{} : Counts::of(event);
-  if (seen_.size() >= (counts.against_policy() != 0 ? kMostKeptWithRefusals : kMostKept)) {
+  if (seen_.size() >= (counts.against_policy() != 0 ? kMostKeptWithRefusals : kMostProcessesKept)) {
     left_out_ = sum(left_out_, event.count);
     return;
   }

@@ -9,7 +9,7 @@
 namespace cordon::reporting {
 namespace {
 
-constexpr size_t kMostShown = 200;
+constexpr size_t kMostNodesShown = 200;
 constexpr size_t kDeepestIndent = 10;
 constexpr size_t kNone = Process::kNone;
 
@@ -91,7 +91,7 @@ class Tree {
       return std::pair(UINT64_MAX - processes_[index].counts.against_policy(), nodes_[index].distance);
     });
     for (const size_t index : wanted) {
-      for (size_t at = index; at != kNone && !nodes_[at].is_shown && shown_ < kMostShown;
+      for (size_t at = index; at != kNone && !nodes_[at].is_shown && shown_ < kMostNodesShown;
            at = processes_[at].parent) {
         nodes_[at].is_shown = true;
         shown_++;

@@ -100,5 +100,7 @@ class HttpResponse : public HttpReader {
 
 // A whole response in plain text, after which the connection closes.
 std::string own_response(unsigned status, const std::string& text);
+inline constexpr unsigned kForbidden = 403;
+inline constexpr unsigned kBadGateway = 502;
 
 }  // namespace cordon

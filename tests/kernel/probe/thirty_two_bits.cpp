@@ -33,7 +33,7 @@ uint32_t low(const void* bytes, size_t size) {
 }
 uint32_t low(const std::string& text) { return low(text.data(), text.size()); }
 
-void talk(const Arguments& arguments) {
+void talk_32(const Arguments& arguments) {
   constexpr uint32_t kConnect = 3;
   sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(std::stoi(arguments.at(1)))};
   must(inet_pton(AF_INET, arguments.at(0).c_str(), &address.sin_addr) - 1);
@@ -45,7 +45,7 @@ void talk(const Arguments& arguments) {
   print_file(fd);
 }
 
-void set_no_dump_flag(const Arguments& arguments) {
+void set_no_dump_flag_32(const Arguments& arguments) {
   const int fd = must(open(arguments.at(0).c_str(), O_RDONLY));
   int flags = 0;
   must(ioctl(fd, FS_IOC_GETFLAGS, &flags));
@@ -53,7 +53,7 @@ void set_no_dump_flag(const Arguments& arguments) {
   call(kIoctl, {static_cast<uint32_t>(fd), FS_IOC32_SETFLAGS, low(&flags, sizeof(flags))});
 }
 
-void read_key(const Arguments& arguments) {
+void read_key_32(const Arguments& arguments) {
   const uint32_t key = call(kRequestKey, {low("user"), low(arguments.at(0))});
   const uint32_t buffer = low("");
   call(kKeyctl, {KEYCTL_READ, key, buffer, 64});
@@ -76,9 +76,9 @@ Actions thirty_two_bit_actions() {
        [](const Arguments& a) {
          print_file(call(kOpen, {low(a.at(0)), O_RDONLY}));
        }},
-      {"32-talk", talk},
-      {"32-nodump", set_no_dump_flag},
-      {"32-key-read", read_key},
+      {"32-talk", talk_32},
+      {"32-nodump", set_no_dump_flag_32},
+      {"32-key-read", read_key_32},
       {"32-limit", read_limit},
       {"32-type", type},
   };
