@@ -11,7 +11,7 @@ using namespace std::string_view_literals;
 
 constexpr auto kNone = std::string_view::npos;
 // Arguments are scanned as one text, with a NUL after each.
-constexpr auto kBlanks = " \t\0"sv;
+constexpr auto kWordGaps = " \t\0"sv;
 // A command that follows a secret in a script must stay visible.
 constexpr auto kWordEnds = " \t\n\0\"';&|<>()`"sv;
 
@@ -163,7 +163,7 @@ class Scanner {
   }
 
   [[nodiscard]] Secret next_value(size_t end) const {
-    const size_t start = past(kBlanks, end);
+    const size_t start = past(kWordGaps, end);
     if (start == end || byte_at(start) == '-') return std::nullopt;
     return value_at(start, starts_argument(start));
   }
