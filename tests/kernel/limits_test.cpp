@@ -121,6 +121,19 @@ TEST_F(Limits, TheCallersOwnCgroupStillBindsIt) {
   must("await 'rmdir /sys/fs/cgroup/job'", kRoot);
 }
 
+// systemd does this to a slice whenever the only unit in it with some limit starts or ends.
+TEST_F(Limits, ControllersComeAndGoInTheCallersCgroup) {
+  constexpr const char* kScript = R"sh(
+    top=/sys/fs/cgroup; echo +memory +pids >$top/cgroup.subtree_control; mkdir -p $top/slice/job
+    while :; do echo +memory; echo -memory; done >$top/slice/cgroup.subtree_control & switcher=$!
+    for n in $(seq 20); do
+      sh -c "echo \$$ >$top/slice/job/cgroup.procs; exec cordon run {} echo ran" || true
+    done | wc -l
+    kill $switcher; await 'rmdir $top/slice/job'; await 'rmdir $top/slice')sh";
+  const Result result = sh(fmt::format(kScript, limited("pids = 100")), kRoot);
+  EXPECT_EQ(result.out, "20\n") << result;
+}
+
 TEST_F(Limits, AMissingControllerIsAnError) {
   must(
       R"sh(echo -cpu >/sys/fs/cgroup/cgroup.subtree_control; mkdir /run/v1; await 'mount -t cgroup -o cpu none /run/v1')sh",
@@ -135,6 +148,16 @@ TEST_F(Limits, AMissingControllerIsAnError) {
 
 class UnderSystemd : public Limits {
  protected:
+  // systemd stops a user's slice once it is empty, and starts nothing in it meanwhile. A log-in has the
+  // user's manager there.
+  void SetUp() override {
+    Limits::SetUp();
+    must(
+        "systemd-run --quiet --collect --unit=resident --slice=user-2001.slice sleep infinity || "
+        "systemctl is-active resident",
+        kRoot);
+  }
+
   // As the user, in a unit of its own, as from a log-in.
   [[nodiscard]] Result in_unit(const std::string& properties, const std::string& command) const {
     return sh(
@@ -173,9 +196,11 @@ TEST_F(UnderSystemd, LimitsOutlastAReloadAndARestartOfCordond) {
 }
 
 TEST_F(UnderSystemd, WhatBindsTheCallersUnitIsNotShed) {
-  const std::string run = fmt::format("cordon run {} sh -c '{}'", limited("pids = 100"), kStartTen);
+  const std::string run =
+      fmt::format("cordon run --events ~/events {} sh -c '{}'", limited("pids = 100"), kStartTen);
   EXPECT_EQ(in_unit("", run).out, "started\n");
   EXPECT_EQ(in_unit("-p TasksMax=8", run).out, "");
+  EXPECT_THAT(events(), Reached("pids"));
   EXPECT_THAT(in_unit("-p CPUQuota=90%", run).err, HasSubstr("past its cpu.max"));
   EXPECT_THAT(in_unit("-p IPAddressDeny=any", run).err, HasSubstr("past its BPF programs"));
 }

@@ -53,14 +53,14 @@ bool is_a_limit(const std::string& line) {
 }
 
 // The name of a file in which it limits something other than processes.
-std::optional<std::string> limit_in(const std::string& cgroup) {
-  for (const fs::directory_entry& entry : fs::directory_iterator(cgroup)) {
+std::optional<std::string> limit_in(const Cgroup& cgroup, const std::string& path) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
     const std::string name = entry.path().filename();
     const bool is_set = name == "cpuset.cpus" || name == "cpuset.mems";
     if (!entry.is_regular_file() || name == "pids.max" ||
         !(is_set || name.ends_with(".max") || name.ends_with(".high")))
       continue;
-    if (std::ranges::any_of(split(read_file(entry.path()), '\n'), is_a_limit)) return name;
+    if (std::ranges::any_of(cgroup.lines(name), is_a_limit)) return name;
   }
   return std::nullopt;
 }
@@ -68,15 +68,16 @@ std::optional<std::string> limit_in(const std::string& cgroup) {
 // Every systemd unit has a limit on processes, so that one is carried over.
 void leave_behind(const std::string& path, SandboxRecord& record) {
   const Cgroup cgroup(path);
-  const std::optional<std::string> limit = limit_in(path);
+  const std::optional<std::string> limit = limit_in(cgroup, path);
   if (limit || has_programs(cgroup)) {
     throw Error(fmt::format("[limits] would take the command out of the cgroup {}, and so past its {}", path,
                             limit.value_or("BPF programs")),
                 "Leave memory, pids and cpus out of the policy, and set them on that cgroup.");
   }
-  if (const std::optional<uint64_t> pids = cgroup.number("pids.max"))
-    record.callers_pids =
-        std::min(std::max<uint64_t>(*pids, 1), record.callers_pids != 0 ? record.callers_pids : UINT64_MAX);
+  if (const std::vector<std::string> pids = cgroup.lines("pids.max"); std::ranges::any_of(pids, is_a_limit)) {
+    record.callers_pids = std::min(std::max<uint64_t>(std::stoull(pids.front()), 1),
+                                   record.callers_pids != 0 ? record.callers_pids : UINT64_MAX);
+  }
 }
 
 }  // namespace

@@ -94,6 +94,18 @@ void Cgroup::set(const std::string& file, const std::string& value) const {
   write_all(open_file(file, O_WRONLY, fd()).get(), value, path_ + "/" + file);
 }
 
+std::vector<std::string> Cgroup::lines(const std::string& file) const {
+  const Fd opened(openat(fd(), file.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text;
+  std::array<char, 4096> buffer{};
+  ssize_t count = -1;
+  while (opened && (count = read(opened.get(), buffer.data(), buffer.size())) > 0)
+    text.append(buffer.data(), count);
+  if (count < 0 && (errno == ENOENT || errno == ENODEV)) return {};
+  checked(count, "read", path_ + "/" + file);
+  return split(text, '\n');
+}
+
 std::optional<uint64_t> Cgroup::number(const std::string& file, std::string_view key) const {
   std::array<char, 1024> buffer{};
   const ssize_t size =

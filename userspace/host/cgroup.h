@@ -31,7 +31,9 @@ class Cgroup {
   void add(pid_t pid) const;
   [[nodiscard]] bool has(const std::string& file) const;
   void set(const std::string& file, const std::string& value) const;
-  // The number in a file, or after `key` there. Nothing for "max", and if there is no such file.
+  // The lines of a file. None if it has gone with its controller, which can happen at any moment.
+  [[nodiscard]] std::vector<std::string> lines(const std::string& file) const;
+  // The number in a file, or after `key` there. Nothing for "max", and if it cannot be read.
   [[nodiscard]] std::optional<uint64_t> number(const std::string& file, std::string_view key = "") const;
   [[nodiscard]] KillSwitch kill_switch() const;
   [[nodiscard]] bool is_populated() const;
