@@ -21,7 +21,7 @@ TEST_F(Layering, ManySandboxesKeepTheirOwnPolicies) {
 
 TEST_F(Layering, ChildCgroupsAreCovered) {
   must(R"sh(
-    cordon run sh -c 'echo $$ >id; until test -e go; do sleep 0.1; done; cat /proc/self/cgroup ~/.ssh/id ~/outside/file' >got 2>&1 &
+    cordon run --quiet sh -c 'echo $$ >id; until test -e go; do sleep 0.1; done; cat /proc/self/cgroup ~/.ssh/id ~/outside/file' >got 2>&1 &
     await 'test -s id')sh");
   must("cd /sys/fs/cgroup/cordon-*; mkdir -p a/b; cat ~/work/id >a/b/cgroup.procs; touch ~/work/go", kRoot);
   EXPECT_THAT(must("await 'grep -q original got'; cat got"),

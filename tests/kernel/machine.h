@@ -46,7 +46,8 @@ class Machine : public testing::Test {
   [[nodiscard]] Result sh(const std::string& script, const User& user = kUser) const;
   // The script stops at its first failure, which fails the test. Gives its output.
   std::string must(const std::string& script, const User& user = kUser) const;
-  // `cordon run FLAGS -- sh -c SCRIPT`, with its events in ~/events.
+  // `cordon run FLAGS -- sh -c SCRIPT`, with its events in ~/events. Cordon's lines on standard error can
+  // land in the middle of the script's, so a test of those needs --quiet or a file.
   [[nodiscard]] Result confined(const std::string& flags, const std::string& script,
                                 const User& user = kUser) const;
   // Expects the script to succeed under `workspace` with no refusal shown. Gives its output.

@@ -34,8 +34,8 @@ TEST_F(Web, AnotherHostAtAnAllowedAddressGetsA403ThatSaysWhy) {
 TEST_F(Web, AnotherServerNameOrNoneIsRefused) {
   const std::string act = fmt::format(
       "{0} --connect-to ::a.example.org: https://evil.test/; {0} -k https://198.51.100.2/", kCurl);
-  const Result result = confined(kRules, act);
-  EXPECT_THAT(result.err, HasSubstr("alert access denied"));
+  const Result result = confined(kRules, "exec 2>errors; " + act);
+  EXPECT_THAT(must("cat errors"), HasSubstr("alert access denied"));
   EXPECT_EQ(result.out + log_of("web"), "");
   EXPECT_THAT(events(), AllOf(Contains(Says(R"("name":"evil.test")")), Contains(Says("gave no host name"))));
   EXPECT_EQ(works(act, "--net a.example.org --net 198.51.100.2:443"), "site evil.test\nsite 198.51.100.2\n");
