@@ -43,12 +43,23 @@ run_suite() {
     echo "$status" >"$log.status"
 }
 
+# repeat_failures TITLE LOG: what each failed test printed, since long logs are read from the end.
+repeat_failures() {
+    awk -v title="$1: " '
+        /^\[ RUN      \]/ { text = ""; running = 1 }
+        running { text = text title $0 "\n" }
+        /^\[       OK \]/ { running = 0 }
+        running && /^\[  (FAILED |SKIPPED) \]/ { printf "%s", text; running = 0 }
+        END { if (running) printf "%s", text }' "$2"
+}
+
 # summarise TITLE...: the suites that should have run.
 summarise() {
     local title log
     for title; do
         log=$logs/${title// /-}.log
         touch "$log"
+        repeat_failures "$title" "$log"
         tally "$title" "$log" "$(cat "$log.status" 2>/dev/null || echo 1)"
     done
     ((failed == 0)) || printf '%s\n' "${problems[@]}"
