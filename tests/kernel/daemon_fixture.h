@@ -1,8 +1,10 @@
 #pragma once
 
+#include <fmt/core.h>
 #include <sys/socket.h>
 
 #include "control/channel.h"
+#include "layout.h"
 #include "machine.h"
 
 namespace cordon::test {
@@ -13,6 +15,10 @@ inline constexpr const char* kStartSleeper =
     "'test -e up'";
 inline constexpr const char* kKillDaemon =
     R"sh(pid=$(cat /run/cordon/lock); kill -KILL $pid; await '! grep -qs "State:.[RSD]" /proc/$pid/task/*/status')sh";
+
+inline std::string make_layout_foreign() {
+  return fmt::format("mv /sys/fs/bpf/cordon/v{} /sys/fs/bpf/cordon/v0", +CORDON_LAYOUT_VERSION);
+}
 
 inline Channel connect_to_cordond() {
   Channel channel{Fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)), Channel::Descriptors::kAccept};

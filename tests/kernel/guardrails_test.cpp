@@ -231,6 +231,8 @@ TEST_F(BootedReleased, NothingOfTheAdministratorsHoldsUntilAReload) {
   EXPECT_EQ(confined("", kReadOutside).out + sh(in_team, kRoot).out, "original\nran\n");
   must(fmt::format("cordon reload; {}; cordon doctor", kKillDaemon), kRoot);
   EXPECT_EQ(confined("", kReadOutside).out + sh(in_team, kRoot).out, "refused\n");
+  must(fmt::format("{}; {}; cordon doctor", kKillDaemon, make_layout_foreign()), kRoot);
+  EXPECT_EQ(confined("", kReadOutside).out + sh(in_team, kRoot).out, "refused\n");
 }
 
 }  // namespace

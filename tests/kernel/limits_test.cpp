@@ -37,7 +37,17 @@ TEST_F(Limits, Memory) {
   EXPECT_THAT(events(), Not(Reached("memory")));
 }
 
-TEST_F(Limits, Processes) {
+// Kernels differ in this, so it has a suite of its own, which runs on each.
+class ForkCounting : public Limits {};
+
+TEST_F(ForkCounting, ARefusedForkIsReportedWhereverTheKernelCountsIt) {
+  const std::string remount = "mount --options-mode ignore -t cgroup2 none /sys/fs/cgroup -o remount";
+  if (must("cat /sys/kernel/cgroup/features").find("pids_localevents") != std::string::npos) {
+    must(remount + ",pids_localevents; grep pids_localevents /proc/mounts", kRoot);
+    EXPECT_EQ(confined(limited("pids = 5"), kStartTen).out, "");
+    EXPECT_THAT(events(), Reached("pids"));
+    must(remount + "; ! grep pids_localevents /proc/mounts", kRoot);
+  }
   EXPECT_EQ(confined(limited("pids = 5"), kStartTen).out, "");
   EXPECT_THAT(events(), Reached("pids"));
   EXPECT_EQ(confined(limited("pids = 20"), kStartTen).out, "started\n");
@@ -112,7 +122,9 @@ TEST_F(Limits, TheCallersOwnCgroupStillBindsIt) {
                   limited("pids = 100"), kStartTen);
   EXPECT_EQ(sh(run, kRoot).out, "");
   EXPECT_THAT(events(), Reached("pids"));
-  must("echo max >/sys/fs/cgroup/job/pids.max", kRoot);
+  // Some kernels show a number like that for hugetlb, where there is no limit.
+  must("cd /sys/fs/cgroup/job; echo max >pids.max; echo 9223372036850581504 >memory.max; grep ^9 memory.max",
+       kRoot);
   EXPECT_EQ(sh(run, kRoot).out, "started\n");
   must("echo 500M >/sys/fs/cgroup/job/memory.max", kRoot);
   const Result bound = sh(run, kRoot);
@@ -132,6 +144,15 @@ TEST_F(Limits, ControllersComeAndGoInTheCallersCgroup) {
     kill $switcher; await 'rmdir $top/slice/job'; await 'rmdir $top/slice')sh";
   const Result result = sh(fmt::format(kScript, limited("pids = 100")), kRoot);
   EXPECT_EQ(result.out, "20\n") << result;
+}
+
+TEST_F(Limits, AControllerInUseCannotBeSwitchedOffAbove) {
+  hold(limited("memory = '30M'"));
+  const std::string switch_off = "echo -memory >/sys/fs/cgroup/cgroup.subtree_control";
+  EXPECT_NE(sh(switch_off, kRoot).status, 0);
+  EXPECT_THAT(inside(kTake60Megabytes), Not(HasSubstr("taken")));
+  stop();
+  must(fmt::format("await '{}'", switch_off), kRoot);
 }
 
 TEST_F(Limits, AMissingControllerIsAnError) {

@@ -102,7 +102,7 @@ TEST_F(Restarts, AnotherBuildTakesOverWithNoGap) {
 TEST_F(Restarts, SandboxesOfAnotherLayoutStayEnforcedAndMustEndFirst) {
   must(kStartIntruder);
   must(kKillDaemon, kRoot);
-  must(fmt::format("mv {} /sys/fs/bpf/cordon/v0", pins_), kRoot);
+  must(make_layout_foreign(), kRoot);
   const Result refused = sh("cordon run touch ran", kRoot);
   EXPECT_EQ(refused.status, 125);
   EXPECT_THAT(refused.err, HasSubstr("sandbox of another version"));
@@ -116,7 +116,7 @@ TEST_F(Restarts, SandboxesOfAnotherLayoutStayEnforcedAndMustEndFirst) {
 
 TEST_F(Restarts, AnAttachmentThatAnotherLayoutLeftUnreadableKeepsItsPrograms) {
   must(kKillDaemon, kRoot);
-  must(fmt::format("mv {} /sys/fs/bpf/cordon/v0; echo other >/run/cordon/attachments/old", pins_), kRoot);
+  must(make_layout_foreign() + "; echo other >/run/cordon/attachments/old", kRoot);
   const Result refused = sh("cordon run touch ran", kRoot);
   EXPECT_EQ(refused.status, 125);
   EXPECT_THAT(refused.err, HasSubstr("cannot read /run/cordon/attachments/old"));
@@ -125,6 +125,16 @@ TEST_F(Restarts, AnAttachmentThatAnotherLayoutLeftUnreadableKeepsItsPrograms) {
     cordon run true)sh",
                    pins_),
        kRoot);
+}
+
+TEST_F(Restarts, ASandboxWhoseRecordCannotBeReadIsReported) {
+  must(kKillDaemon + std::string("; echo other >/run/cordon/sandboxes/old"), kRoot);
+  const auto names_it = HasSubstr("cannot take over the sandbox of /run/cordon/sandboxes/old");
+  EXPECT_THAT(sh("cordon doctor", kRoot).out, names_it);
+  const Result reloaded = sh("cordon reload", kRoot);
+  EXPECT_EQ(reloaded.status, 1);
+  EXPECT_THAT(reloaded.err, names_it);
+  must("rm /run/cordon/sandboxes/old; cordon reload", kRoot);
 }
 
 TEST_F(Restarts, ProgramsAreNotLoadedWhileTheKernelHidesItsAddresses) {

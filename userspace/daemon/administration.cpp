@@ -23,13 +23,14 @@ bool was_booted_released() {
 }  // namespace
 
 void release_oversight() {
-  const Objects maps = open_pins(kMapSet);
-  if (maps.empty()) {
+  std::vector<Fd> switches = open_foreign_maps("oversight");
+  if (Objects maps = open_pins(kMapSet); !maps.empty()) switches.push_back(std::move(maps.at("oversight")));
+  if (switches.empty()) {
     throw Error(
-        "this version of Cordon enforces nothing here now",
+        "no guardrail or attachment is in force now",
         fmt::format("To keep guardrails and attachments off from the start, boot with {}.", kBootOption));
   }
-  Oversight(maps.at("oversight").get()).set(CORDON_RELEASED);
+  for (const Fd& map : switches) Oversight(map.get()).set(CORDON_RELEASED);
   publish_launch_rules({});
   fmt::print("{}; sandboxes keep their own policies\n", kReleased);
 }
@@ -44,6 +45,9 @@ Administration::Administration(Oversight oversight, const Registry& registry, Di
       keeper_(keeper),
       attachments_(attachments),
       prove_(std::move(prove)) {
+  for (const Fd& earlier : open_foreign_maps("oversight")) {
+    if (oversight_.state() == CORDON_AS_BOOTED) oversight_.set(Oversight(earlier.get()).state());
+  }
   if (oversight_.state() == CORDON_AS_BOOTED && was_booted_released()) oversight_.set(CORDON_RELEASED);
 }
 
@@ -120,6 +124,7 @@ std::pair<Status, Health> Administration::inspect() {
     status.layers.push_back(
         {std::string(kGuardrailPrefix) + policy.name, policy.audit, hash_of(policy.rules)});
   attachments_.describe(status);
+  keeper_.describe(status);
   size_t behind = 0;
   for (const SandboxPtr& sandbox : registry_.all()) {
     if (!sandbox->record.info.is_attachment) health.sandboxes[sandbox->revision()->hash]++;

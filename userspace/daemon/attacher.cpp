@@ -1,6 +1,7 @@
 #include "daemon/attacher.h"
 
 #include <spdlog/spdlog.h>
+#include <sys/stat.h>
 
 #include <thread>
 
@@ -64,7 +65,7 @@ SandboxPtr Attacher::attach(AttachmentRecord wanted, const std::string& cgroup, 
     attachment->slot = layers_.attach(overseer, replaced ? replaced->slot : std::nullopt);
   } catch (const std::exception&) {
     registry_.remove(attachment);
-    delete_record(attachment->record.info);
+    delete_record(attachment->record);
     throw;
   }
   // It is in force, so its caller must get it whatever else fails.
@@ -144,7 +145,7 @@ void Attacher::finish(const SandboxPtr& attachment, const std::string& why) {
   registry_.remove(attachment);
   layers_.discard(*attachment->slot);
   attachment->ended.ring();
-  delete_record(attachment->record.info);
+  delete_record(attachment->record);
 }
 
 void Attacher::end(const SandboxPtr& attachment, const std::string& why) {
@@ -152,9 +153,25 @@ void Attacher::end(const SandboxPtr& attachment, const std::string& why) {
   finish(attachment, why);
 }
 
+std::vector<uint32_t> Attacher::strays() const {
+  std::vector<uint32_t> slots = layers_.attachments();
+  std::erase_if(slots, [this](uint32_t slot) { return registry_.by_cgroup(layers_[slot].id) != nullptr; });
+  return slots;
+}
+
+std::vector<std::string> Attacher::cgroups_of_strays(const std::string& cgroup_root) const {
+  std::vector<std::string> cgroups;
+  for (const uint32_t slot : strays()) {
+    for (const std::filesystem::path& path : cgroups_beneath(cgroup_root)) {
+      struct stat status {};
+      if (stat(path.c_str(), &status) == 0 && status.st_ino == layers_[slot].cgroup) cgroups.push_back(path);
+    }
+  }
+  return cgroups;
+}
+
 void Attacher::remove_strays() {
-  for (const uint32_t slot : layers_.attachments()) {
-    if (registry_.by_cgroup(layers_[slot].id)) continue;
+  for (const uint32_t slot : strays()) {
     layers_.detach(slot);
     layers_.discard(slot);
   }

@@ -21,10 +21,12 @@ class Attacher {
   // Starts its thread.
   void watch_over(const SandboxPtr& attachment);
   void end(const SandboxPtr& attachment, const std::string& why);
-  // Takes off whatever is attached and was neither adopted nor attached by this cordond.
+  // Strays are attached, and were neither adopted nor attached by this cordond.
+  [[nodiscard]] std::vector<std::string> cgroups_of_strays(const std::string& cgroup_root) const;
   void remove_strays();
 
  private:
+  [[nodiscard]] std::vector<uint32_t> strays() const;
   Overseer compile_for(Sandbox& attachment);
   void follow_mounts(Sandbox& attachment, bool is_known_to_differ);
   void attend(Sandbox& attachment);

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 #include <sys/inotify.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/text.h"
@@ -37,7 +38,7 @@ const SandboxRecord* Attachments::Entry::record() const {
 }
 
 void Attachments::Entry::delete_layerless_record() {
-  if (layerless) delete_record(layerless->info);
+  if (layerless) delete_record(*layerless);
   layerless.reset();
 }
 
@@ -67,7 +68,9 @@ void Attachments::refuse_unfit_cgroup(const AdminPolicy& policy) const {
   }
   if (split(path.substr(cgroup_root_.size()), '/').size() >= CORDON_MAX_CGROUP_LEVELS)
     throw Error(fmt::format("{} lies too deep in the tree", policy.cgroup), "Attach to a cgroup above it.");
+  // Strays stay only while a record is unreadable. Otherwise they go once what replaces them is on.
   std::vector<std::string> others;
+  if (!unreadable_records_.empty()) others = attacher_.cgroups_of_strays(cgroup_root_);
   for (const SandboxPtr& other : registry_.all()) {
     const SandboxInfo& info = other->record.info;
     if (info.is_attachment && info.name != policy.name) others.push_back(info.cgroup);
@@ -153,17 +156,26 @@ void Attachments::follow_all(bool have_changed) {
   });
 }
 
-void Attachments::adopt(const SandboxRecord& record) {
+bool Attachments::is_name_taken(const AttachmentRecord& newcomer) const {
+  const auto found = entries_.find(newcomer.policy.name);
+  return found != entries_.end() &&
+         (found->second.attached || (found->second.wanted.is_declared && !newcomer.is_declared));
+}
+
+void Attachments::adopt(SandboxRecord record) {
   Viewer viewer = viewer_of(record);
   const bool cgroup_is_same = exists(record.info.cgroup) && cgroup_id(record.info.cgroup) == record.cgroup_id;
-  const std::string& name = record.attachment.policy.name;
+  const bool has_namesake = entries_.contains(record.info.name);
+  // Its name may have been given to another while its record could not be read.
+  const bool is_renamed = is_name_taken(record.attachment);
+  if (is_renamed) record.info.name = record.attachment.policy.name = record.info.id;
   const SandboxPtr attached = attacher_.adopt(record, viewer);
   // A declared one comes back from its file.
-  if (!attached && (record.attachment.is_declared || !cgroup_is_same || entries_.contains(name))) {
-    delete_record(record.info);
+  if (!attached && (record.attachment.is_declared || !cgroup_is_same || has_namesake)) {
+    delete_record(record);
     return;
   }
-  Entry& entry = entries_[name];
+  Entry& entry = entries_[record.info.name];
   entry.delete_layerless_record();
   entry = {record.attachment, attached, viewer.identity(),
            cgroup_is_same && Cgroup(record.info.cgroup).is_populated()};
@@ -172,11 +184,26 @@ void Attachments::adopt(const SandboxRecord& record) {
   } else {
     entry.layerless = record;
   }
+  if (is_renamed) save_record(record);
 }
 
 void Attachments::adopt_all() {
   const std::lock_guard lock(mutex_);
-  for (const SandboxRecord& record : load_attachment_records(OnUnreadable::kLog)) adopt(record);
+  Records records = load_attachment_records();
+  unreadable_records_ = std::move(records.unreadable);
+  // Of two with one name, the declared one must keep it.
+  std::ranges::stable_partition(records.readable,
+                                [](const SandboxRecord& record) { return record.attachment.is_declared; });
+  for (SandboxRecord& record : records.readable) adopt(std::move(record));
+}
+
+void Attachments::retry_unreadable_records() {
+  for (auto path = unreadable_records_.begin(); path != unreadable_records_.end();) {
+    const bool has_gone = !std::filesystem::exists(*path);
+    const std::optional<SandboxRecord> record = has_gone ? std::nullopt : load_record(*path);
+    if (record) adopt(*record);
+    path = has_gone || record ? unreadable_records_.erase(path) : std::next(path);
+  }
 }
 
 std::string Attachments::attach(AdminPolicy policy) {
@@ -221,6 +248,7 @@ void Attachments::detach(const std::string& name) {
 
 void Attachments::declare(const std::vector<AdminPolicy>& policies) {
   const std::lock_guard lock(mutex_);
+  retry_unreadable_records();
   for (auto entry = entries_.begin(); entry != entries_.end();) {
     const bool has_gone = entry->second.wanted.is_declared &&
                           std::ranges::count(policies, entry->first, &AdminPolicy::name) == 0;
@@ -235,7 +263,6 @@ void Attachments::declare(const std::vector<AdminPolicy>& policies) {
   }
   follow_all(true);
   // Nothing tells which of the strays are theirs.
-  unreadable_records_ = unreadable_attachment_records();
   if (unreadable_records_.empty()) attacher_.remove_strays();
 }
 
@@ -244,7 +271,7 @@ void Attachments::remove_all(const std::string& why) {
   for (auto& entry : entries_) take_off(entry.second, why);
   entries_.clear();
   attacher_.remove_strays();
-  for (const std::string& path : unreadable_attachment_records()) std::filesystem::remove(path);
+  for (const std::string& path : unreadable_records_) std::filesystem::remove(path);
   unreadable_records_.clear();
 }
 
@@ -259,8 +286,8 @@ void Attachments::describe(Status& status) {
   }
   for (const std::string& path : unreadable_records_) {
     status.problems.push_back(fmt::format(
-        "cannot read {}, so its attachment holds, but follows no mounts and gives no events. Attach it anew, "
-        "remove that file, and run `cordon reload`.",
+        "cannot read {}, so its attachment holds, but follows no mounts, gives no events and is unknown to "
+        "`cordon why`. Attach it anew, remove that file, and run `cordon reload`.",
         path));
   }
 }

@@ -46,7 +46,9 @@ class Attachments {
   void follow(Entry& entry, bool has_changed);
   void try_to_follow(Entry& entry, bool has_changed);
   void follow_all(bool have_changed);
-  void adopt(const SandboxRecord& record);
+  [[nodiscard]] bool is_name_taken(const AttachmentRecord& newcomer) const;
+  void adopt(SandboxRecord record);
+  void retry_unreadable_records();
 
   Attacher attacher_;
   Registry& registry_;

@@ -60,6 +60,18 @@ void Keeper::require_own_child(const Caller& caller, const Process& child) const
     throw Error("a child must give up new privileges before it is confined");
 }
 
+// The kernel is asked, since the registry lacks those whose records cannot be read.
+void Keeper::refuse_leaving_attachments(const std::string& callers_cgroup, const std::string& parent) const {
+  for (std::string path = callers_cgroup; !path_beneath(parent, path); path = parent_path(path)) {
+    if (!layers_.slot_of(cgroup_id(path))) continue;
+    const std::vector<SandboxPtr> known = registry_.attachments_over(path);
+    const bool is_named = !known.empty() && known.front()->record.info.cgroup == path;
+    throw Error(fmt::format("[limits] would take the command out from under the attachment {}",
+                            is_named ? known.front()->record.info.name : "on " + path),
+                "Leave memory, pids and cpus out of the policy, and set them on that cgroup.");
+  }
+}
+
 SandboxPtr Keeper::start(const Caller& caller, StartRequest request) {
   if (request.inherited.size() > kMaxInheritedDescriptors)
     throw Error("the request names too many descriptors");
@@ -118,16 +130,11 @@ SandboxPtr Keeper::start(const Caller& caller, StartRequest request) {
   // It could have changed while the policy was compiled, and now cannot.
   require_own_child(caller, child);
   hold.confirm();
-  std::string parent = join_path(cgroup_root_, child.cgroup());
-  if (sandbox->record.has_controllers) {
-    const std::vector<SandboxPtr> attachments = registry_.attachments_over(parent);
-    parent = choose_limited_parent(*sandbox, parent, cgroup_root_);
-    if (!attachments.empty() && !path_beneath(parent, attachments.front()->record.info.cgroup)) {
-      throw Error(fmt::format("[limits] would take the command out from under the attachment {}",
-                              attachments.front()->record.info.name),
-                  "Leave memory, pids and cpus out of the policy, and set them on that cgroup.");
-    }
-  }
+  const std::string callers_cgroup = join_path(cgroup_root_, child.cgroup());
+  const std::string parent = sandbox->record.has_controllers
+                                 ? choose_limited_parent(*sandbox, callers_cgroup, cgroup_root_)
+                                 : callers_cgroup;
+  refuse_leaving_attachments(callers_cgroup, parent);
   sandbox->record.info.cgroup = join_path(parent, "cordon-" + id);
   sandbox->record.started_ms = std::chrono::duration_cast<std::chrono::milliseconds>(
                                    std::chrono::steady_clock::now().time_since_epoch())
@@ -199,7 +206,7 @@ uint64_t Keeper::end(const SandboxPtr& sandbox) {
   if (sandbox->is_ready) layers_.remove(*sandbox->slot);
   sandbox->final_count = happened;
   sandbox->ended.ring();
-  delete_record(sandbox->record.info);
+  delete_record(sandbox->record);
   return happened;
 }
 

@@ -24,6 +24,8 @@ class Keeper {
   [[nodiscard]] bool lacks_guardrails(const Sandbox& sandbox) const;
   // Takes over the sandboxes of an earlier cordond, with their unread events.
   void adopt_all();
+  // Adds a problem for each that could not be taken over.
+  void describe(Status& status) const;
   // Returns when no process, cgroup or table of it is left. Gives the count of all its events.
   uint64_t end(const SandboxPtr& sandbox);
 
@@ -40,6 +42,7 @@ class Keeper {
   [[nodiscard]] SandboxPtr innermost_around(const std::string& cgroup) const;
   Compiled compile_for(const Sandbox& sandbox, const Revision& revision);
   void require_own_child(const Caller& caller, const Process& child) const;
+  void refuse_leaving_attachments(const std::string& callers_cgroup, const std::string& parent) const;
   void confine(const SandboxPtr& sandbox, const Process& child, const Compiled& compiled);
   void install(const Sandbox& sandbox, const Compiled& compiled);
   void revise(Sandbox& sandbox, std::vector<Rule> rules, std::vector<std::string> names,
@@ -63,6 +66,7 @@ class Keeper {
   Dispatcher& dispatcher_;
   const std::string cgroup_root_;
   Gateways gateways_;
+  std::vector<std::string> unadopted_records_;  // set before other threads read it
   std::atomic<std::shared_ptr<const GuardrailSet>> guardrails_;
   Quota sandbox_quota_{1000, "you already run 1,000 sandboxes, counting their gateways and guardrails"};
   Quota memory_quota_{128 << 20, "the policies of your sandboxes already take 128 MiB"};

@@ -56,17 +56,30 @@ SandboxPtr Keeper::adopt(SandboxRecord record) {
 
 void Keeper::adopt_all() {
   std::vector<SandboxPtr> adopted;
-  for (SandboxRecord& record : load_records(OnUnreadable::kLog)) {
-    const std::string id = record.info.id;
+  Records records = load_records();
+  unadopted_records_ = std::move(records.unreadable);
+  for (SandboxRecord& record : records.readable) {
+    const std::string path = path_of_record(record);
     try {
       adopted.push_back(adopt(std::move(record)));
     } catch (const std::exception& error) {
-      spdlog::error("cannot adopt {}, whose policy stays in force: {}", id, printable(error.what()));
+      spdlog::error("cannot adopt {}, whose policy stays in force: {}", path, printable(error.what()));
+      unadopted_records_.push_back(path);
     }
   }
   dispatcher_.catch_up();
   for (const SandboxPtr& sandbox : adopted) watch_over(sandbox);
   if (!adopted.empty()) spdlog::info("adopted {} sandboxes", adopted.size());
+}
+
+void Keeper::describe(Status& status) const {
+  for (const std::string& path : unadopted_records_) {
+    if (access(path.c_str(), F_OK) != 0) continue;
+    status.problems.push_back(fmt::format(
+        "cannot take over the sandbox of {}. Its policy holds, but it gets no new guardrails and gives no "
+        "events. End its command, and remove that file.",
+        path));
+  }
 }
 
 }  // namespace cordon

@@ -18,7 +18,8 @@ bool has_controller(const std::string& cgroup, const std::string& controller) {
 }
 
 void provide(const std::string& controller, const std::string& cgroup) {
-  std::vector<std::string> parents;
+  // While the sandbox passes it down too, nobody can switch it off above, which would take the limit away.
+  std::vector<std::string> parents = {cgroup};
   for (std::string path = cgroup; !has_controller(path, controller); path = parents.back()) {
     // What lies above a scope is systemd's to write.
     if (path.ends_with(".scope") ||
@@ -45,11 +46,11 @@ std::optional<uint64_t> pids_limit(const Sandbox& sandbox, const Policy& policy)
   return callers != 0 ? std::min(callers, own.value_or(callers)) : own;
 }
 
-// Before 6.11 a refused fork is counted where it was tried, and not where the limit is.
+// A refused fork is counted where the limit is, but before 6.11 or with pids_localevents where it was tried.
 uint64_t refused_forks(const Cgroup& cgroup) {
-  if (const auto local = cgroup.number("pids.events.local", "max")) return *local;
-  return cgroup.number("pids.events", "max").value_or(0) +
-         cgroup.number(fmt::format("{}/pids.events", kCommandCgroup), "max").value_or(0);
+  const std::string file = cgroup.has("pids.events.local") ? "pids.events.local" : "pids.events";
+  return cgroup.number(file, "max").value_or(0) +
+         cgroup.number(join_path(kCommandCgroup, file), "max").value_or(0);
 }
 
 }  // namespace
@@ -70,13 +71,20 @@ void set_limits(const Sandbox& sandbox, const Policy& policy) {
   const Cgroup& cgroup = sandbox.cgroup.value();
   const auto set = [&cgroup](const char* file, std::optional<uint64_t> limit,
                              const std::string& period = "") {
-    if (limit || cgroup.has(file)) cgroup.set(file, (limit ? std::to_string(*limit) : "max") + period);
+    if (limit) {
+      cgroup.set(file, std::to_string(*limit) + period);
+      return;
+    }
+    // A controller that it does not use can go at any moment, so its files are not written.
+    if (const std::vector<std::string> lines = cgroup.lines(file);
+        !lines.empty() && !lines[0].starts_with("max"))
+      cgroup.set(file, "max");
   };
   set("pids.max", pids_limit(sandbox, policy));
   set("cpu.max", limit_of(policy, RuleKind::kCpus), fmt::format(" {}", kCpuPeriodUs));
   const std::optional<uint64_t> memory = limit_of(policy, RuleKind::kMemory);
   // Swap would let it take any amount more.
-  if (cgroup.has("memory.swap.max")) cgroup.set("memory.swap.max", memory ? "0" : "max");
+  set("memory.swap.max", memory && cgroup.has("memory.swap.max") ? std::optional<uint64_t>(0) : std::nullopt);
   set("memory.max", memory);
 }
 

@@ -56,13 +56,23 @@ Fd take_lock() {
   return lock;
 }
 
+// Only its record brings an attachment back once the pins are replaced, unless a file declares it.
+void refuse_foreign_attachments() {
+  if (foreign_layouts().empty()) return;
+  Records records = load_attachment_records();
+  std::erase_if(records.unreadable, [](const std::string& path) {
+    return is_of_declared_attachment(path) && unlink(path.c_str()) == 0;
+  });
+  records.require_readable();
+}
+
 // Their tables and marks mean nothing to these programs, and their own programs must not be taken off them.
 void refuse_foreign_sandboxes() {
   const std::vector<std::string> layouts = foreign_layouts();
   if (layouts.empty()) return;
-  // Only its record brings an attachment back once the pins are replaced.
-  load_attachment_records(OnUnreadable::kThrow);
-  for (const SandboxRecord& record : load_records(OnUnreadable::kThrow)) {
+  const Records records = load_records();
+  records.require_readable();
+  for (const SandboxRecord& record : records.readable) {
     if (access(record.info.cgroup.c_str(), F_OK) != 0 || !Cgroup(record.info.cgroup).is_populated()) continue;
     throw Error(fmt::format("process {} still runs in a sandbox of another version of Cordon, pinned in {}",
                             record.info.pid, layouts.front()),
@@ -106,6 +116,7 @@ int serve(const Options& options) {
     spdlog::set_default_logger(spdlog::syslog_logger_mt("syslog", "cordond", LOG_PID, LOG_DAEMON));
 
   refuse_foreign_sandboxes();
+  if (!options.remove) refuse_foreign_attachments();
   if (options.background) leave_callers_cgroup();
   // It is not on the stack, so that an error does not take it from under its threads.
   static Service* const service = new Service();

@@ -4,7 +4,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
+#include <set>
 
 #include "base/paths.h"
 #include "base/spawn.h"
@@ -33,9 +35,12 @@ std::string slice_around(const std::string& cgroup, const std::string& root) {
 }
 
 bool has_programs(const Cgroup& cgroup) {
-  // Newer kernels know more kinds than our headers do. One that is not for cgroups gives EINVAL.
+  // Newer kernels know more kinds than our headers do. One that is not for cgroups fails, but for those of
+  // tcx and netkit, which take the descriptor for an interface's number.
   constexpr int kKinds = 128;
+  constexpr std::array kKindsForInterfaces = {46, 47, 54, 55};
   for (int kind = 0; kind < kKinds; kind++) {
+    if (std::ranges::count(kKindsForInterfaces, kind) != 0) continue;
     uint32_t count = 0;
     if (bpf_prog_query(cgroup.fd(), static_cast<bpf_attach_type>(kind), 0, nullptr, nullptr, &count) == 0 &&
         count > 0)
@@ -47,6 +52,8 @@ bool has_programs(const Cgroup& cgroup) {
 // "max", "max 100000" and "sev max" are none. io.max and rdma.max have "DEVICE KEY=max KEY=100".
 bool is_a_limit(const std::string& line) {
   const std::vector<std::string> words = split(line, ' ');
+  // Some kernels show hugetlb's lack of a limit as a number just under 2^63.
+  if (std::strtoull(line.c_str(), nullptr, 10) >= uint64_t{1} << 62) return false;
   if (line.find('=') == std::string::npos) return std::ranges::count(words, "max") == 0;
   return !std::all_of(words.begin() + 1, words.end(),
                       [](const std::string& word) { return word.ends_with("=max"); });
@@ -54,12 +61,15 @@ bool is_a_limit(const std::string& line) {
 
 // The name of a file in which it limits something other than processes.
 std::optional<std::string> limit_in(const Cgroup& cgroup, const std::string& path) {
+  // A listing can skip an entry while another controller's files go, so the usual ones are named.
+  std::set<std::string> names = {"cpu.max",     "cpuset.cpus", "cpuset.mems",    "io.max",
+                                 "memory.high", "memory.max",  "memory.swap.max"};
   for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
     const std::string name = entry.path().filename();
-    const bool is_set = name == "cpuset.cpus" || name == "cpuset.mems";
-    if (!entry.is_regular_file() || name == "pids.max" ||
-        !(is_set || name.ends_with(".max") || name.ends_with(".high")))
-      continue;
+    if (entry.is_regular_file() && name != "pids.max" && (name.ends_with(".max") || name.ends_with(".high")))
+      names.insert(name);
+  }
+  for (const std::string& name : names) {
     if (std::ranges::any_of(cgroup.lines(name), is_a_limit)) return name;
   }
   return std::nullopt;

@@ -20,40 +20,37 @@ std::string folder(bool for_attachments) {
   return path;
 }
 
-std::string path_of(const SandboxInfo& info) { return join_path(folder(info.is_attachment), info.id); }
+// In the name, so that any version can tell.
+constexpr std::string_view kDeclaredSuffix = ".declared";
 
-struct Loaded {
-  std::vector<SandboxRecord> records;
-  std::vector<std::string> unreadable;
-};
-
-Loaded load_from(const std::string& place, OnUnreadable choice) {
-  Loaded loaded;
+Records load_from(const std::string& place) {
+  Records loaded;
   for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(place), {})) {
     if (path.extension() == ".new") {
       fs::remove(path);
-      continue;
-    }
-    try {
-      loaded.records.push_back(std::get<SandboxRecord>(decode(read_file(path))));
-    } catch (const std::exception& error) {
-      if (choice == OnUnreadable::kThrow) {
-        throw Error(fmt::format("cannot read {}, which another version of Cordon left", path.string()),
-                    "End that version's sandboxes, and remove the file. Then attach anew what was attached.");
-      }
-      spdlog::error("cannot adopt {}, whose policy stays in force: {}", path.string(), error.what());
+    } else if (std::optional<SandboxRecord> record = load_record(path)) {
+      if (record->attachment.is_declared) fs::rename(path, path_of_record(*record));  // may lack the suffix
+      loaded.readable.push_back(std::move(*record));
+    } else {
       loaded.unreadable.push_back(path);
     }
   }
-  std::ranges::sort(loaded.records, {},
+  std::ranges::sort(loaded.readable, {},
                     [](const SandboxRecord& record) { return record.info.cgroup.size(); });
   return loaded;
 }
 
 }  // namespace
 
+std::string path_of_record(const SandboxRecord& record) {
+  return join_path(folder(record.info.is_attachment), record.info.id)
+      .append(record.attachment.is_declared ? kDeclaredSuffix : "");
+}
+
+bool is_of_declared_attachment(const std::string& path) { return path.ends_with(kDeclaredSuffix); }
+
 void save_record(SandboxRecord record) {
-  const std::string path = path_of(record.info);
+  const std::string path = path_of_record(record);
   replace_file(path, encode(std::move(record)), kForCapableRoot);
 }
 
@@ -65,18 +62,23 @@ void save_record(SandboxRecord record, const Revision& revision) {
   save_record(std::move(record));
 }
 
-void delete_record(const SandboxInfo& info) { fs::remove(path_of(info)); }
+void delete_record(const SandboxRecord& record) { fs::remove(path_of_record(record)); }
 
-std::vector<SandboxRecord> load_records(OnUnreadable choice) {
-  return load_from(folder(false), choice).records;
+std::optional<SandboxRecord> load_record(const std::string& path) try {
+  return std::get<SandboxRecord>(decode(read_file(path)));
+} catch (const std::exception& error) {
+  spdlog::error("cannot read {}: {}", path, error.what());
+  return std::nullopt;
 }
 
-std::vector<SandboxRecord> load_attachment_records(OnUnreadable choice) {
-  return load_from(folder(true), choice).records;
+void Records::require_readable() const {
+  if (unreadable.empty()) return;
+  throw Error(fmt::format("cannot read {}, which another version of Cordon left", unreadable.front()),
+              "End that version's sandboxes, and remove the file. Then attach anew what was attached.");
 }
 
-std::vector<std::string> unreadable_attachment_records() {
-  return load_from(folder(true), OnUnreadable::kLog).unreadable;
-}
+Records load_records() { return load_from(folder(false)); }
+
+Records load_attachment_records() { return load_from(folder(true)); }
 
 }  // namespace cordon

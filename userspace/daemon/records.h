@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "control/messages.h"
@@ -15,12 +16,21 @@ inline constexpr mode_t kForCapableRoot = 0;
 
 void save_record(SandboxRecord record);
 void save_record(SandboxRecord record, const Revision& revision);
-void delete_record(const SandboxInfo& info);
-enum class OnUnreadable { kLog, kThrow };
-// Outer sandboxes come before those nested in them.
-std::vector<SandboxRecord> load_records(OnUnreadable choice);
-std::vector<SandboxRecord> load_attachment_records(OnUnreadable choice);
-// Their paths.
-std::vector<std::string> unreadable_attachment_records();
+void delete_record(const SandboxRecord& record);
+
+struct Records {
+  // Throws, naming the first that cannot be read.
+  void require_readable() const;
+
+  std::vector<SandboxRecord> readable;  // outer sandboxes before those nested in them
+  std::vector<std::string> unreadable;  // paths
+};
+
+Records load_records();
+Records load_attachment_records();
+// Logs why it gives nothing.
+std::optional<SandboxRecord> load_record(const std::string& path);
+std::string path_of_record(const SandboxRecord& record);
+bool is_of_declared_attachment(const std::string& path);
 
 }  // namespace cordon

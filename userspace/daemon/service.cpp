@@ -61,7 +61,7 @@ void Service::prove() {
   const std::string around = join_path(cgroup_root_, Process::open(getpid()).cgroup());
   const SandboxRecord record{.info = {.id = id, .cgroup = join_path(around, "cordon-" + id)}};
   save_record(record);
-  const std::shared_ptr<void> forget(nullptr, [&record](void* /*nothing*/) { delete_record(record.info); });
+  const std::shared_ptr<void> forget(nullptr, [&record](void* /*nothing*/) { delete_record(record); });
   prove_enforcement(layers_, marks_, record.info.cgroup);
 }
 
@@ -94,11 +94,15 @@ void Service::remove() {
   for (const SandboxPtr& sandbox : registry_.all()) {
     if (!sandbox->record.info.is_attachment) keeper_->end(sandbox);
   }
-  if (!load_records(OnUnreadable::kThrow).empty()) {
+  const auto are_some_left = [] {
+    const Records records = load_records();
+    records.require_readable();
+    return !records.readable.empty();
+  };
+  if (are_some_left()) {
     // Those that an earlier cordond left half made end in their own threads.
     std::this_thread::sleep_for(std::chrono::seconds(1));
-    if (!load_records(OnUnreadable::kThrow).empty())
-      throw Error("a sandbox could not be ended, so its policy stays in force");
+    if (are_some_left()) throw Error("a sandbox could not be ended, so its policy stays in force");
   }
   attachments_->remove_all("Cordon is being removed");
   dispatcher_->announce(notice(kReleaseOp, "Cordon is being removed"));

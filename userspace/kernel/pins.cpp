@@ -34,13 +34,15 @@ void mount_bpffs() {
           kBpffs);
 }
 
+Fd open_pin(const fs::path& path) {
+  return Fd(checked(bpf_obj_get(path.c_str()), "open the pin", path.string()));
+}
+
 }  // namespace
 
 Objects open_pins(const std::string& set) {
   Objects objects;
-  for (const fs::path& path : entries_of(layout_folder() / set)) {
-    objects[path.filename()] = Fd(checked(bpf_obj_get(path.c_str()), "open the pin", path.string()));
-  }
+  for (const fs::path& path : entries_of(layout_folder() / set)) objects[path.filename()] = open_pin(path);
   return objects;
 }
 
@@ -65,6 +67,15 @@ void keep_only_pins(const std::vector<std::string>& sets) {
 
 void remove_foreign_layouts() {
   for (const std::string& layout : foreign_layouts()) fs::remove_all(layout);
+}
+
+std::vector<Fd> open_foreign_maps(const std::string& name) {
+  std::vector<Fd> maps;
+  for (const std::string& layout : foreign_layouts()) {
+    if (const fs::path path = fs::path(layout) / kMapSet / name; fs::exists(path))
+      maps.push_back(open_pin(path));
+  }
+  return maps;
 }
 
 void remove_all_pins() { fs::remove_all(top_folder()); }

@@ -27,5 +27,7 @@ void remove_all_pins();
 // The folders of layouts that this build cannot read.
 std::vector<std::string> foreign_layouts();
 void remove_foreign_layouts();
+// This map of each of them that has it. Only for one that means the same in every layout.
+std::vector<Fd> open_foreign_maps(const std::string& name);
 
 }  // namespace cordon
