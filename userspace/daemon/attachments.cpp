@@ -30,6 +30,11 @@ Viewer viewer_of(const SandboxRecord& record) {
                            takes_anyones ? Viewer::Mounts::kAnyones : Viewer::Mounts::kRoots);
 }
 
+// Of two with the same name.
+bool are_one(const AttachmentRecord& first, const AttachmentRecord& second) {
+  return first.is_declared == second.is_declared && (first.is_declared || first.policy == second.policy);
+}
+
 }  // namespace
 
 const SandboxRecord* Attachments::Entry::record() const {
@@ -60,7 +65,8 @@ std::string Attachments::path_of(const AdminPolicy& policy) const {
   return path;
 }
 
-void Attachments::refuse_unfit_cgroup(const AdminPolicy& policy) const {
+void Attachments::refuse_unfit_cgroup(const Entry& entry) const {
+  const AdminPolicy& policy = entry.wanted.policy;
   const std::string path = path_of(policy);
   if (path_beneath(join_path(cgroup_root_, Process::open(getpid()).cgroup()), path)) {
     throw Error(fmt::format("cordond itself runs in {}", policy.cgroup),
@@ -68,12 +74,11 @@ void Attachments::refuse_unfit_cgroup(const AdminPolicy& policy) const {
   }
   if (split(path.substr(cgroup_root_.size()), '/').size() >= CORDON_MAX_CGROUP_LEVELS)
     throw Error(fmt::format("{} lies too deep in the tree", policy.cgroup), "Attach to a cgroup above it.");
-  // Strays stay only while a record is unreadable. Otherwise they go once what replaces them is on.
-  std::vector<std::string> others;
-  if (!unreadable_records_.empty()) others = attacher_.cgroups_of_strays(cgroup_root_);
+  // The hooks have room for no more, so those that are about to go count too.
+  std::vector<std::string> others = attacher_.cgroups_of_strays(cgroup_root_);
   for (const SandboxPtr& other : registry_.all()) {
     const SandboxInfo& info = other->record.info;
-    if (info.is_attachment && info.name != policy.name) others.push_back(info.cgroup);
+    if (info.is_attachment && other != entry.attached) others.push_back(info.cgroup);
     if (!info.is_attachment && (path_beneath(path, info.cgroup) || path == info.cgroup + "-gateway"))
       throw Error(fmt::format("{} belongs to the sandbox {}", policy.cgroup, info.name),
                   "Use `cordon update`, or a guardrail.");
@@ -92,7 +97,7 @@ void Attachments::refuse_unfit_cgroup(const AdminPolicy& policy) const {
 }
 
 void Attachments::put_on(Entry& entry, Viewer viewer) {
-  refuse_unfit_cgroup(entry.wanted.policy);
+  refuse_unfit_cgroup(entry);
   // Its earlier paths count only as seen from the same place.
   entry.wanted.id =
       entry.attached && entry.view == viewer.identity() ? entry.attached->record.attachment.id : 0;
@@ -156,22 +161,19 @@ void Attachments::follow_all(bool have_changed) {
   });
 }
 
-bool Attachments::is_name_taken(const AttachmentRecord& newcomer) const {
-  const auto found = entries_.find(newcomer.policy.name);
-  return found != entries_.end() &&
-         (found->second.attached || (found->second.wanted.is_declared && !newcomer.is_declared));
-}
-
 void Attachments::adopt(SandboxRecord record) {
+  if (registry_.by_cgroup(record.attachment.id)) return;  // a copy of a record
   Viewer viewer = viewer_of(record);
   const bool cgroup_is_same = exists(record.info.cgroup) && cgroup_id(record.info.cgroup) == record.cgroup_id;
-  const bool has_namesake = entries_.contains(record.info.name);
+  const auto namesake = entries_.find(record.info.name);
+  // A crash in the midst of a replacement leaves two records of one attachment.
+  const bool is_known = namesake != entries_.end() && are_one(namesake->second.wanted, record.attachment);
   // Its name may have been given to another while its record could not be read.
-  const bool is_renamed = is_name_taken(record.attachment);
+  const bool is_renamed = namesake != entries_.end() && (!is_known || namesake->second.attached);
   if (is_renamed) record.info.name = record.attachment.policy.name = record.info.id;
   const SandboxPtr attached = attacher_.adopt(record, viewer);
   // A declared one comes back from its file.
-  if (!attached && (record.attachment.is_declared || !cgroup_is_same || has_namesake)) {
+  if (!attached && (record.attachment.is_declared || !cgroup_is_same || is_known)) {
     delete_record(record);
     return;
   }
@@ -249,21 +251,31 @@ void Attachments::detach(const std::string& name) {
 void Attachments::declare(const std::vector<AdminPolicy>& policies) {
   const std::lock_guard lock(mutex_);
   retry_unreadable_records();
-  for (auto entry = entries_.begin(); entry != entries_.end();) {
-    const bool has_gone = entry->second.wanted.is_declared &&
-                          std::ranges::count(policies, entry->first, &AdminPolicy::name) == 0;
-    if (has_gone) take_off(entry->second, "its file has gone");
-    entry = has_gone ? entries_.erase(entry) : std::next(entry);
-  }
+  // They come off last, or a file that was renamed or widened would leave a gap.
+  std::vector<std::pair<Entry, std::string>> outgoing;
+  std::erase_if(entries_, [&](const auto& entry) {
+    const bool has_gone =
+        entry.second.wanted.is_declared && std::ranges::count(policies, entry.first, &AdminPolicy::name) == 0;
+    if (has_gone) outgoing.emplace_back(entry.second, "its file has gone");
+    return has_gone;
+  });
   for (const AdminPolicy& policy : policies) {
     Entry& entry = entries_[policy.name];
-    if (entry.record() != nullptr && entry.record()->info.cgroup != path_of(policy))
-      take_off(entry, "it names another cgroup now");
+    if (entry.record() != nullptr && entry.record()->info.cgroup != path_of(policy)) {
+      if (entry.wanted.is_declared) {
+        outgoing.emplace_back(std::exchange(entry, {}), "it names another cgroup now");
+      } else {
+        const std::string id = entry.wanted.policy.name = entry.record()->info.id;
+        entries_[id] = std::exchange(entry, {});
+      }
+    }
     entry.wanted = {.policy = policy, .is_declared = true};
   }
   follow_all(true);
+  for (auto& [entry, why] : outgoing) take_off(entry, why);
   // Nothing tells which of the strays are theirs.
   if (unreadable_records_.empty()) attacher_.remove_strays();
+  follow_all(false);  // for one that found no room beside them
 }
 
 void Attachments::remove_all(const std::string& why) {

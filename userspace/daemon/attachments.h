@@ -39,14 +39,13 @@ class Attachments {
   };
 
   [[nodiscard]] std::string path_of(const AdminPolicy& policy) const;
-  void refuse_unfit_cgroup(const AdminPolicy& policy) const;
+  void refuse_unfit_cgroup(const Entry& entry) const;
   void put_on(Entry& entry, Viewer viewer);
   void take_off(Entry& entry, const std::string& why);
   void watch(const std::string& cgroup) const;
   void follow(Entry& entry, bool has_changed);
   void try_to_follow(Entry& entry, bool has_changed);
   void follow_all(bool have_changed);
-  [[nodiscard]] bool is_name_taken(const AttachmentRecord& newcomer) const;
   void adopt(SandboxRecord record);
   void retry_unreadable_records();
 
