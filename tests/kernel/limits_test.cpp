@@ -157,7 +157,7 @@ TEST_F(Limits, AControllerInUseCannotBeSwitchedOffAbove) {
 
 TEST_F(Limits, AMissingControllerIsAnError) {
   must(
-      R"sh(echo -cpu >/sys/fs/cgroup/cgroup.subtree_control; mkdir /run/v1; await 'mount -t cgroup -o cpu none /run/v1')sh",
+      R"sh(echo -cpu >/sys/fs/cgroup/cgroup.subtree_control; mkdir -p /run/v1; await 'mount -t cgroup -o cpu none /run/v1')sh",
       kRoot);
   const Result result = confined(limited("cpus = 1"), "echo ran");
   EXPECT_EQ(result.status, 125);
