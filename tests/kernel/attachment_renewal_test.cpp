@@ -10,6 +10,8 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
+constexpr const char* kOpenButOutside = "extends = ['open']\nfiles.deny = ['~/outside']";
+constexpr const char* kReadBoth = "cat ~/.ssh/id ~/outside/file 2>/dev/null; echo tried";
 constexpr const char* kSpoilRecord =
     "set -- /run/cordon/attachments/*; cp $1 /run/good; echo $1 >/run/spoilt; echo other >$1";
 constexpr const char* kMendRecord = "cat /run/good >$(cat /run/spoilt)";
@@ -33,27 +35,25 @@ TEST_F(Attachments, OneWhoseRecordCannotBeReadHoldsUntilRootRemovesThat) {
 TEST_F(Attachments, OneWhoseRecordIsMendedIsTakenUpThoughItsNameIsTaken) {
   attach(kDenyKeys);
   restart_daemon(kSpoilRecord);
-  attach("extends = ['open']\nfiles.deny = ['~/outside']");
+  attach(kOpenButOutside);
   must(fmt::format("{}; cordon reload", kMendRecord), kRoot);
-  const std::string read_both = "cat ~/.ssh/id ~/outside/file 2>/dev/null; echo tried";
-  EXPECT_EQ(in_team(read_both), "tried\n");
+  EXPECT_EQ(in_team(kReadBoth), "tried\n");
   restart_daemon();
-  EXPECT_EQ(in_team(read_both), "tried\n");
+  EXPECT_EQ(in_team(kReadBoth), "tried\n");
   must("cordon detach team", kRoot);
-  EXPECT_EQ(in_team(read_both), "original\ntried\n");
+  EXPECT_EQ(in_team(kReadBoth), "original\ntried\n");
   must("cordon detach $(ls /run/cordon/attachments)", kRoot);
-  EXPECT_EQ(in_team(read_both), "secret\noriginal\ntried\n");
+  EXPECT_EQ(in_team(kReadBoth), "secret\noriginal\ntried\n");
 }
 
 TEST_F(Attachments, NamesakesBothOutlastAChangeOfLayout) {
   attach(kDenyKeys);
   restart_daemon(kSpoilRecord);
-  attach("extends = ['open']\nfiles.deny = ['~/outside']");
+  attach(kOpenButOutside);
   restart_daemon(fmt::format("{}; {}", kMendRecord, make_layout_foreign()));
-  const std::string read_both = "cat ~/.ssh/id ~/outside/file 2>/dev/null; echo tried";
-  EXPECT_EQ(in_team(read_both), "tried\n");
+  EXPECT_EQ(in_team(kReadBoth), "tried\n");
   must("for id in $(ls /run/cordon/attachments); do cordon detach $id; done", kRoot);
-  EXPECT_EQ(in_team(read_both), "secret\noriginal\ntried\n");
+  EXPECT_EQ(in_team(kReadBoth), "secret\noriginal\ntried\n");
 }
 
 TEST_F(Attachments, OneWhoseRecordIsMendedOutlastsADeclaredNamesake) {
@@ -75,8 +75,7 @@ TEST_F(Attachments, OneWhoseRecordIsMendedOutlastsADeclaredNamesake) {
 }
 
 TEST_F(Attachments, ACopyOfARecordChangesNothing) {
-  put("attachments.d/team.toml", fmt::format("{}\nattach.cgroup = '/team'", kDenyKeys));
-  must("cordon reload", kRoot);
+  declare_deny_keys();
   restart_daemon("cd /run/cordon/attachments; cp *.declared copy");
   EXPECT_EQ(in_team(kRead), "refused\n");
   must("cordon detach team", kRoot);
@@ -84,8 +83,8 @@ TEST_F(Attachments, ACopyOfARecordChangesNothing) {
 }
 
 TEST_F(Attachments, AFileThatIsRenamedOrWidenedLeavesNoGap) {
-  put("attachments.d/team.toml", fmt::format("{}\nattach.cgroup = '/team/inner'", kDenyKeys));
-  must("cordon reload; for n in 1 2; do cordon attach --cgroup /team -p open; done", kRoot);
+  declare_deny_keys("/team/inner");
+  must("for n in 1 2; do cordon attach --cgroup /team -p open; done", kRoot);
   EXPECT_EQ(in_team("(probe hammer 2 0 ~/.ssh/id >got; touch ended) >/dev/null 2>&1 &", kUser, "team/inner"),
             "");
   EXPECT_EQ(in_team(kRead), "secret\n");
@@ -100,8 +99,8 @@ TEST_F(Attachments, AFileThatIsRenamedOrWidenedLeavesNoGap) {
 }
 
 TEST_F(Attachments, AtTheLimitADeclaredOneTakesThePlaceOfItsOldLayer) {
-  put("attachments.d/team.toml", fmt::format("{}\nattach.cgroup = '/team'", kDenyKeys));
-  must("cordon reload; for n in 1 2 3; do cordon attach --cgroup /team -p open; done", kRoot);
+  declare_deny_keys();
+  must("for n in 1 2 3; do cordon attach --cgroup /team -p open; done", kRoot);
   restart_daemon("cd /run/cordon/attachments; mv *.declared $(basename *.declared .declared)");
   restart_daemon("rm /run/cordon/attachments/*.declared");
   EXPECT_EQ(in_team(kRead), "refused\n");
@@ -113,8 +112,7 @@ TEST_F(Attachments, AtTheLimitADeclaredOneTakesThePlaceOfItsOldLayer) {
 }
 
 TEST_F(Attachments, ADeclaredOneOutlastsAChangeOfLayoutWithoutItsRecord) {
-  put("attachments.d/team.toml", fmt::format("{}\nattach.cgroup = '/team'", kDenyKeys));
-  must("cordon reload", kRoot);
+  declare_deny_keys();
   restart_daemon(fmt::format("{}; {}", kSpoilRecord, make_layout_foreign()));
   must("cordon reload; test ! -e /sys/fs/bpf/cordon/v0", kRoot);
   EXPECT_EQ(in_team(kRead), "refused\n");
@@ -123,8 +121,8 @@ TEST_F(Attachments, ADeclaredOneOutlastsAChangeOfLayoutWithoutItsRecord) {
 }
 
 TEST_F(Attachments, AReleaseReachesAcrossAChangeOfLayout) {
-  put("attachments.d/team.toml", fmt::format("{}\nattach.cgroup = '/team'", kDenyKeys));
-  must(fmt::format("cordon reload; {}; {}", kKillDaemon, make_layout_foreign()), kRoot);
+  declare_deny_keys();
+  must(fmt::format("{}; {}", kKillDaemon, make_layout_foreign()), kRoot);
   EXPECT_EQ(in_team(kRead), "refused\n");
   must("cordond --release", kRoot);
   EXPECT_EQ(in_team(kRead), "secret\n");

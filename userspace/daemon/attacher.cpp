@@ -1,7 +1,6 @@
 #include "daemon/attacher.h"
 
 #include <spdlog/spdlog.h>
-#include <sys/stat.h>
 
 #include <thread>
 
@@ -160,11 +159,12 @@ std::vector<uint32_t> Attacher::strays() const {
 }
 
 std::vector<std::string> Attacher::cgroups_of_strays(const std::string& cgroup_root) const {
+  const std::vector<uint32_t> slots = strays();
+  if (slots.empty()) return {};
   std::vector<std::string> cgroups;
-  for (const uint32_t slot : strays()) {
-    for (const std::filesystem::path& path : cgroups_beneath(cgroup_root)) {
-      struct stat status {};
-      if (stat(path.c_str(), &status) == 0 && status.st_ino == layers_[slot].cgroup) cgroups.push_back(path);
+  for (const std::filesystem::path& path : cgroups_beneath(cgroup_root)) {
+    for (const uint32_t slot : slots) {
+      if (is_cgroup_at(path, layers_[slot].cgroup)) cgroups.push_back(path);
     }
   }
   return cgroups;

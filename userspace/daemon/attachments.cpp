@@ -126,7 +126,7 @@ void Attachments::watch(const std::string& cgroup) const {
 void Attachments::follow(Entry& entry, bool has_changed) {
   const std::string path = path_of(entry.wanted.policy);
   watch(path);
-  if (entry.record() != nullptr && (!exists(path) || cgroup_id(path) != entry.record()->cgroup_id)) {
+  if (entry.record() != nullptr && !is_cgroup_at(path, entry.record()->cgroup_id)) {
     take_off(entry, "its cgroup has gone");
     if (!entry.wanted.is_declared) return;
   }
@@ -164,7 +164,7 @@ void Attachments::follow_all(bool have_changed) {
 void Attachments::adopt(SandboxRecord record) {
   if (registry_.by_cgroup(record.attachment.id)) return;  // a copy of a record
   Viewer viewer = viewer_of(record);
-  const bool cgroup_is_same = exists(record.info.cgroup) && cgroup_id(record.info.cgroup) == record.cgroup_id;
+  const bool cgroup_is_same = is_cgroup_at(record.info.cgroup, record.cgroup_id);
   const auto namesake = entries_.find(record.info.name);
   // A crash in the midst of a replacement leaves two records of one attachment.
   const bool is_known = namesake != entries_.end() && are_one(namesake->second.wanted, record.attachment);

@@ -71,6 +71,11 @@ uint64_t cgroup_id(const std::string& path) {
   return status.st_ino;
 }
 
+bool is_cgroup_at(const std::string& path, uint64_t id) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && status.st_ino == id;
+}
+
 Cgroup Cgroup::create(const std::string& path) {
   checked(mkdir(path.c_str(), 0755), "create cgroup", path);
   Cgroup cgroup(path);

@@ -50,6 +50,8 @@ class Cgroup {
 };
 
 uint64_t cgroup_id(const std::string& path);
+// False once it has gone, even if another has been made in its place.
+bool is_cgroup_at(const std::string& path, uint64_t id);
 // `top` comes first, and each cgroup before those in it.
 std::vector<std::filesystem::path> cgroups_beneath(const std::filesystem::path& top);
 
