@@ -46,6 +46,25 @@ describe_job() {
     declare -p command directory mask uid gid groups environment setup routes terminal_settings
 }
 
+# The programs that $preload names, their libraries, and each symlink on the way to them.
+list_preloaded() {
+    local names programs
+    mapfile -t names < <(grep -v '^#' "$preload" | tr -s ' ' '\n')
+    mapfile -t programs < <(PATH=/usr/sbin:/usr/bin:/sbin:/bin type -P -- "${names[@]}" || true)
+    {
+        printf '%s\n' /bin /sbin /lib /lib64 /etc/{ld.so.cache,nsswitch.conf,localtime,gitconfig} "${programs[@]}"
+        find /usr/share/git-core/templates /usr/lib/git-core/git -type f
+        ldd "${programs[@]}" | grep -o '[[:blank:]]/[^ ]*' | tr -d '[:blank:]'
+    } 2>/dev/null | sort -u | while IFS= read -r path; do
+        while [[ -L $path ]]; do
+            echo "$path"
+            path=$(cd "${path%/*}/" && realpath --no-symlinks -- "$(readlink -- "$path")")
+        done
+        # Copying a file up would take its set-user-ID bit.
+        [[ ! -f $path || -u $path || -g $path ]] || echo "$path"
+    done || true
+}
+
 make_initramfs() {
     local tree=$run_dir/tree
     mkdir -p "$tree"/{bin,job}
@@ -57,6 +76,7 @@ make_initramfs() {
     list_mounts >"$tree/mounts"
     printf '%s' "$kernel_dir/modules" >"$tree/modules"
     printf '%s' "$HOSTNAME" >"$tree/hostname"
+    [[ -z $preload ]] || list_preloaded >"$tree/preloaded"
     [[ -z $network ]] || touch "$tree/network"
     [[ -z $systemd ]] || touch "$tree/systemd"
     (cd "$tree" && find . | bin/busybox cpio -o -H newc -R 0:0 2>/dev/null) >"$run_dir/initramfs"
