@@ -35,7 +35,6 @@ include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
-find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
@@ -54,6 +53,14 @@ pkg_check_modules(libmd REQUIRED IMPORTED_TARGET libmd)
 pkg_check_modules(libcap REQUIRED IMPORTED_TARGET libcap)
 pkg_check_modules(libmount REQUIRED IMPORTED_TARGET mount)
 pkg_check_modules(libseccomp REQUIRED IMPORTED_TARGET libseccomp)
+
+# Parses the libraries' headers once, for all targets that name `owner` in REUSE_FROM and have the same options.
+function(cordon_precompile owner)
+  file(CONFIGURE OUTPUT ${owner}.cpp CONTENT "")
+  add_library(${owner} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${owner}.cpp)
+  target_precompile_headers(${owner} PRIVATE <algorithm> <array> <chrono> <filesystem> <functional> <map> <memory> <mutex>
+                            <optional> <set> <span> <string> <variant> <vector> <fmt/core.h> ${ARGN})
+endfunction()
 
 add_subdirectory(bpf)
 add_subdirectory(userspace)

@@ -62,7 +62,8 @@ SEC("lsm/inode_getxattr")
 int BPF_PROG(inode_getxattr, struct dentry* dentry, const char* attribute) {
   char name[sizeof("user.overlay.")] = {};
   bool is_known = bpf_probe_read_kernel_str(name, sizeof(name), attribute) > 0;
-  if (is_known && !STARTS_WITH(name, "user.")) return 0;
+  if (is_known && !STARTS_WITH(name, "user."))
+    return IS_NAMED(name, CORDON_OWN_ATTRIBUTE) && is_some_sandboxes(dentry, dentry->d_inode) ? -EEXIST : 0;
   struct request request = {.op = CORDON_OP_READ, .target = CORDON_TARGET_PATH, .flags = WANTS_READ};
   if (!find_layers(&request) || is_acting_for_overlay()) return 0;
   // An overlay mounted without root keeps its own notes there.

@@ -29,6 +29,8 @@ enum {
 
 #define CORDON_ANCHOR_NAME "cordon-anchor"
 #define CORDON_CONTROL_NAME "control"
+// Reading this extended attribute fails with EEXIST if the file is some sandbox's own.
+#define CORDON_OWN_ATTRIBUTE "security.own"
 
 // ---- Policy tables. A table is a run of 32-bit words; its offsets count words from its start. ----
 

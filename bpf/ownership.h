@@ -115,6 +115,15 @@ APART void disown(struct dentry* dentry, struct inode* inode) {
     bpf_map_delete_elem(&disk_marks, &key);
 }
 
+APART bool is_some_sandboxes(struct dentry* dentry, struct inode* inode) {
+  if (!inode || !address_of(inode)) return false;
+  struct cordon_inode_mark* mark = bpf_inode_storage_get(&inode_marks, inode, NULL, 0);
+  if (mark && mark->creator.tags[0]) return true;
+  struct disk_inode key = {inode->i_ino, inode->i_generation, 0};
+  return identify(&key, address_of(dentry), inode->i_sb->s_magic, inode->i_sb->s_dev) &&
+         bpf_map_lookup_elem(&disk_marks, &key);
+}
+
 // A name that was removed still leads to the file, through a descriptor.
 INLINE bool has_other_names(struct dentry* dentry, struct inode* inode) {
   return S_ISREG(inode->i_mode) && inode->i_nlink + !dentry->d_hash.pprev > 1;

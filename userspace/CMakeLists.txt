@@ -1,3 +1,5 @@
+cordon_precompile(cordon-headers <future> <fmt/format.h>)
+
 # Each folder is a target, so that the linker keeps the dependencies pointing one way.
 function(cordon_folder name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
@@ -6,6 +8,7 @@ function(cordon_folder name)
   add_library(cordon-${short}-code STATIC ${sources})
   add_library(cordon::${short} ALIAS cordon-${short}-code)
   target_link_libraries(cordon-${short}-code PUBLIC ${ARGN})
+  target_precompile_headers(cordon-${short}-code REUSE_FROM cordon-headers)
 endfunction()
 
 # `cordon` starts once for each of an agent's commands, and loading libraries would be a quarter of that. So it links
@@ -21,6 +24,7 @@ cordon_folder(policy/model cordon::base)
 file(GLOB policy_sources CONFIGURE_DEPENDS policy/load/*.cpp policy/resolve/*.cpp)
 add_library(cordon-policy-objects OBJECT ${policy_sources})
 target_link_libraries(cordon-policy-objects PUBLIC cordon::model)
+target_precompile_headers(cordon-policy-objects REUSE_FROM cordon-headers)
 target_include_directories(cordon-policy-objects SYSTEM PUBLIC ${TOML_INCLUDE_DIR})
 add_executable(cordon-embed-presets policy/load/embed/main.cpp)
 target_link_libraries(cordon-embed-presets PRIVATE cordon-policy-objects)
@@ -35,10 +39,11 @@ target_link_libraries(cordon-policy-code PUBLIC cordon-policy-objects)
 # cordond links these, and nothing that knows what a policy means.
 cordon_folder(protocol cordon::base Boost::headers)
 target_include_directories(cordon-protocol-code SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIR})
-# Only the launcher and the gateway call the second, and they have policy/model.
-set_source_files_properties(protocol/messages.cpp protocol/proxy_logins.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The first two are slow to compile. Only the launcher and the gateway call the last, and they have policy/model.
+set_source_files_properties(protocol/messages.cpp protocol/messages_reading.cpp protocol/proxy_logins.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cordon_folder(host cordon::base PkgConfig::libcap)
-cordon_folder(kernel cordon::protocol cordon::host PkgConfig::libbpf spdlog::spdlog)
+cordon_folder(kernel cordon::protocol cordon::host PkgConfig::libbpf)
 add_dependencies(cordon-kernel-code cordon-skeleton)
 target_include_directories(cordon-kernel-code SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/bpf)
 cordon_folder(daemon cordon::kernel PkgConfig::libsystemd Threads::Threads)
@@ -64,6 +69,8 @@ set_source_files_properties(cli/watch/screen.cpp PROPERTIES SKIP_UNITY_BUILD_INC
 set_target_properties(cordon-import-code cordon-authoring-code cordon-gateway-code cordon-cli-code
                       PROPERTIES UNITY_BUILD_BATCH_SIZE 4)
 
+cordon_folder(git_guard cordon::base)
+
 function(cordon_program name folder)
   add_executable(${name} ${folder}/main.cpp)
   set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
@@ -75,10 +82,19 @@ function(cordon_program name folder)
 endfunction()
 
 cordon_program(cordon cli)
+# It goes on a sandbox's PATH, so it has a folder to itself.
+add_executable(cordon-git-guard git_guard/main.cpp)
+target_link_libraries(cordon-git-guard PRIVATE cordon::git_guard)
+set_target_properties(cordon-git-guard PROPERTIES OUTPUT_NAME git RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/cordon)
+install(TARGETS cordon-git-guard DESTINATION libexec/cordon)
 if(NOT CORDON_FUZZ AND NOT CORDON_SANITIZE)
-  target_link_options(cordon PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+  foreach(program IN ITEMS cordon cordon-git-guard)
+    target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+  endforeach()
 endif()
 cordon_program(cordond daemon CLI11::CLI11)
+# It is mostly the parser of the command line, which runs once and takes 20 seconds to optimise.
+target_compile_options(cordond PRIVATE -O0)
 target_compile_definitions(cordond PRIVATE CORDON_IS_DAEMON)  # for a sanitizer's options
 # A confined gateway could not open these later, and the package's dependencies are read from here.
 cordon_program(cordon-gateway gateway PkgConfig::libidn2)

@@ -33,7 +33,7 @@ bpftool_package() {
 
 # Sets clang and bpftool.
 install_build_packages() {
-    local packages=(g++ cmake ninja-build pkg-config libbpf-dev libcli11-dev libspdlog-dev libfmt-dev
+    local packages=(g++ cmake ninja-build pkg-config libbpf-dev libcli11-dev libfmt-dev
         libtomlplusplus-dev nlohmann-json3-dev libseccomp-dev libmount-dev libcap-dev libboost-dev
         libldns-dev libssl-dev libidn2-dev libsqlite3-dev libsystemd-dev libmsgpack-cxx-dev libmsgsl-dev
         libmd-dev libncurses-dev python3 lowdown)

@@ -1,12 +1,10 @@
 file(GLOB targets CONFIGURE_DEPENDS *_fuzz.cpp)
 
 if(NOT CORDON_FUZZ)
-  # Only compiled, so that the targets follow the code and scripts/lint can read them.
+  # Never built: it gives scripts/lint their commands.
   add_library(cordon-fuzz-sources OBJECT fuzz.cpp ${targets})
-  target_compile_options(cordon-fuzz-sources PRIVATE -O0)
   set_target_properties(cordon-fuzz-sources PROPERTIES UNITY_BUILD OFF)
   target_link_libraries(cordon-fuzz-sources PRIVATE cordon::authoring cordon::audit cordon::gateway cordon::launch)
-  add_dependencies(cordon-tests cordon-fuzz-sources)
   return()
 endif()
 

@@ -12,6 +12,10 @@ void fuzz(std::string_view input) {
           "a copy has the same settings, and no others");
   const size_t hash_bytes = hash_in_git_index(input, "a/.env", 20).size();
   require(hash_bytes == 0 || hash_bytes == 20, "a hash is whole");
+  if (const auto links = links_in_git_index(input, 20, Entries::kAll)) {
+    for (const std::string& name : links->submodules)
+      require(!name.starts_with('/') && !name.starts_with("../"), "a submodule is within its working tree");
+  }
   const std::string kept = without_secrets(input);
   require(kept.size() <= input.size(), "nothing is added");
   require(holds_secret(input) || without_logins_in_urls(input) == input, "a log-in in a URL is a secret");

@@ -1,7 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(cordon-kernel-tests ${sources})
-target_link_libraries(cordon-kernel-tests PRIVATE cordon::compiler cordon::events PkgConfig::libbpf GTest::gtest_main GTest::gmock)
-target_compile_options(cordon-kernel-tests PRIVATE -O0)
+cordon_test_program(cordon-kernel-tests cordon::compiler cordon::events PkgConfig::libbpf)
 target_compile_definitions(cordon-kernel-tests PRIVATE CORDON_BPFTOOL="${CORDON_BPFTOOL}"
                            CORDON_BUILD="${PROJECT_BINARY_DIR}" CORDON_SERVERS="${PROJECT_BINARY_DIR}/servers"
                            CORDON_TEST_FILES="${CMAKE_CURRENT_SOURCE_DIR}")
@@ -15,4 +12,4 @@ target_link_options(cordon-probe PRIVATE -static)
 add_executable(cordon-sleep sleep/main.cpp)
 target_link_options(cordon-sleep PRIVATE -static)
 
-add_dependencies(cordon-tests cordon-kernel-tests cordon-probe cordon-sleep cordon cordond cordon-gateway cordon-worker libcordon)
+add_dependencies(cordon-tests cordon-kernel-tests cordon-probe cordon-sleep cordon cordond cordon-gateway cordon-worker cordon-git-guard libcordon)

@@ -82,6 +82,17 @@ TEST(GitChanges, NoRemoteLeadsToAProgramAFolderOrAnotherHost) {
   EXPECT_FALSE(is_harmless_to_add("[pull]\nrebase = interactive\n"));
 }
 
+TEST(GitChanges, ASubmoduleMayLeadWhereTheRepositorySaysOrToAKnownHost) {
+  const std::string declared = "[submodule \"a\"]\nurl = https://other.test/a\n";
+  const auto is_harmless = [&](const std::string& lines) {
+    return harmful_git_difference(kOld, kOld + lines, NetworkRules(Policy()), declared).empty();
+  };
+  EXPECT_TRUE(is_harmless(declared + "active = true\n"));
+  EXPECT_TRUE(is_harmless("[submodule \"b\"]\nurl = https://example.com/b\n"));
+  EXPECT_FALSE(is_harmless("[submodule \"a\"]\nurl = https://other.test/b\n"));
+  EXPECT_FALSE(is_harmless(declared + "update = !evil\n"));
+}
+
 // git names its own keys, so a later git's new ones are tried too.
 TEST(GitChanges, NoKeyOfGitsTakesAProgram) {
   std::vector<std::string> passed;

@@ -34,5 +34,7 @@ std::string own_program();
 // Cordon's programs are installed in one folder.
 inline constexpr const char* kGatewayName = "cordon-gateway";
 inline constexpr const char* kWorkerName = "cordon-worker";
+// From the folder above that one.
+inline constexpr const char* kGitGuardPath = "libexec/cordon/git";
 
 }  // namespace cordon

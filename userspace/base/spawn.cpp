@@ -10,6 +10,16 @@
 
 namespace cordon {
 
+Environment current_environment() {
+  Environment variables;
+  for (char** entry = environ; *entry != nullptr; entry++) {
+    const std::string_view text = *entry;
+    const size_t equals = text.find('=');
+    if (equals != std::string_view::npos) variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return variables;
+}
+
 std::vector<std::string> environment_entries(const Environment& variables) {
   std::vector<std::string> entries;
   entries.reserve(variables.size());

@@ -34,6 +34,7 @@ enum class Errors { kCapture, kDiscard };
 Captured capture(const std::vector<std::string>& command, const Environment& variables,
                  Errors errors = Errors::kCapture);
 
+Environment current_environment();
 // Each as NAME=value.
 std::vector<std::string> environment_entries(const Environment& variables);
 

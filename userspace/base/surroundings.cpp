@@ -26,4 +26,16 @@ std::optional<std::string> find_on_path(const std::string& name, int mode) {
   return std::nullopt;
 }
 
+std::string without_folder(std::string_view path, std::string_view folder) {
+  const auto bare = [](std::string_view name) { return name.substr(0, name.find_last_not_of('/') + 1); };
+  std::string kept;
+  // An empty entry stands for the working directory.
+  for (size_t start = 0; start <= path.size();) {
+    const std::string_view entry = path.substr(start, path.find(':', start) - start);
+    if (entry.empty() || bare(entry) != bare(folder)) kept.append(entry).push_back(':');
+    start += entry.size() + 1;
+  }
+  return kept.substr(0, kept.size() - 1);
+}
+
 }  // namespace cordon

@@ -12,4 +12,7 @@ bool seems_confined();
 // The first file of this name in PATH that passes access() with `mode`.
 std::optional<std::string> find_on_path(const std::string& name, int mode);
 
+// A value for PATH, less each mention of this folder.
+std::string without_folder(std::string_view path, std::string_view folder);
+
 }  // namespace cordon

@@ -31,6 +31,13 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return pieces;
 }
 
+bool has_word(std::string_view list, std::string_view word) {
+  for (std::string_view piece; !(piece = take_piece(list, ' ')).empty();) {
+    if (piece == word) return true;
+  }
+  return false;
+}
+
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
   for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
     text.replace(at, from.size(), to);

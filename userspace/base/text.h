@@ -14,6 +14,9 @@ std::vector<std::string> split(std::string_view text, char separator);
 // Takes the first of those pieces off `rest`. Empty when none is left.
 std::string_view take_piece(std::string_view& rest, char separator);
 
+// In a list that is parted by blanks.
+bool has_word(std::string_view list, std::string_view word);
+
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
 std::string random_hex(size_t bytes);

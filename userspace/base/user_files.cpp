@@ -25,9 +25,12 @@ std::optional<std::string> read_plain_file(const std::string& path, size_t limit
   return text.size() <= limit ? std::optional(std::move(text)) : std::nullopt;
 }
 
-std::optional<std::string> read_without_links(const std::string& path, size_t limit, int folder) {
-  const Fd handle = open_without_links(path, O_PATH, folder);
+std::optional<std::string> read_plain_file(const Fd& handle, size_t limit) {
   return handle ? read_plain_file("/proc/self/fd/" + std::to_string(handle.get()), limit) : std::nullopt;
+}
+
+std::optional<std::string> read_without_links(const std::string& path, size_t limit, int folder) {
+  return read_plain_file(open_without_links(path, O_PATH, folder), limit);
 }
 
 void make_private_folders(const std::string& path) {

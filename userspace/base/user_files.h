@@ -11,6 +11,8 @@ Fd open_without_links(const std::string& path, int flags, int folder = AT_FDCWD,
 // Nothing unless it is a plain file that can be read and is within the limit. It never waits for a named
 // pipe.
 std::optional<std::string> read_plain_file(const std::string& path, size_t limit);
+// The same, for one that is held with O_PATH.
+std::optional<std::string> read_plain_file(const Fd& handle, size_t limit);
 // The same, where no name in the path is a symlink.
 std::optional<std::string> read_without_links(const std::string& path, size_t limit, int folder = AT_FDCWD);
 

@@ -1,8 +1,5 @@
 #include <fmt/core.h>
 #include <malloc.h>
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/sinks/syslog_sink.h>
-#include <spdlog/spdlog.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -14,6 +11,7 @@
 #include "daemon/background.h"
 #include "daemon/service.h"
 #include "daemon/state/records.h"
+#include "kernel/log.h"
 
 namespace cordon {
 namespace {
@@ -82,14 +80,13 @@ void refuse_foreign_sandboxes() {
 void leave_callers_cgroup(const std::string& cgroup_root) try {
   Cgroup(cgroup_root).add(getpid());
 } catch (const Error& error) {
-  spdlog::debug("{}", error.what());  // A container's top cgroup may take no process.
+  log(LOG_DEBUG, "{}", error.what());  // A container's top cgroup may take no process.
 }
 
 int serve(const Options& options) {
   reset_process();
   Fd parent = options.background ? fork_to_background() : Fd();
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("stderr"));
-  spdlog::set_level(options.verbose ? spdlog::level::debug : spdlog::level::info);
+  if (options.verbose) lowest_logged_priority = LOG_DEBUG;
   if ((options.release || options.remove) && geteuid() != 0)
     throw Error("only root can do this", "Use sudo.");
   if (options.release) {
@@ -110,8 +107,8 @@ int serve(const Options& options) {
   if (!lock && options.background) return 0;
   if (!lock)
     throw Error("another cordond is running", fmt::format("Its process id is in {}/lock.", kRunFolder));
-  if (options.background)
-    spdlog::set_default_logger(spdlog::syslog_logger_mt("syslog", "cordond", LOG_PID, LOG_DAEMON));
+  openlog("cordond", LOG_PID, LOG_DAEMON);
+  logs_to_syslog = options.background;
 
   refuse_foreign_sandboxes();
   if (!options.remove) refuse_foreign_attachments();

@@ -1,17 +1,16 @@
 #include "daemon/service.h"
 
-#include <spdlog/spdlog.h>
 #include <systemd/sd-daemon.h>
 
 #include <csignal>
 #include <thread>
 
-#include "base/text.h"
 #include "daemon/questions/asking.h"
 #include "daemon/sandbox/life_cycle.h"
 #include "daemon/sandbox/supervisor.h"
 #include "daemon/server/server.h"
 #include "daemon/state/records.h"
+#include "kernel/log.h"
 
 namespace cordon {
 namespace {
@@ -66,7 +65,7 @@ void Service::serve(const std::function<void()>& on_ready) {
   static Server server(daemon_, administration_);
   std::thread([this] { attachments_.run(); }).detach();
   std::thread([] { server.run(); }).detach();
-  spdlog::info("enforcement is proven; listening on {}", kControlSocket);
+  log(LOG_INFO, "enforcement is proven; listening on {}", kControlSocket);
   sd_notify(0, "READY=1");
   on_ready();
   while (!is_told_to_stop) {
@@ -74,7 +73,7 @@ void Service::serve(const std::function<void()>& on_ready) {
       if (is_told_to_reload.exchange(false)) administration_.reload();
       administration_.tick();
     } catch (const std::exception& error) {
-      spdlog::error("{}", printable(error.what()));
+      log(LOG_ERR, "{}", error.what());
     }
     wait_for(signal_wakeup().fd(), POLLIN, std::chrono::seconds(1));
     signal_wakeup().clear();
@@ -114,7 +113,7 @@ void Service::stop() {
   try {
     daemon_.recorder.close();
   } catch (const std::exception& error) {
-    spdlog::error("{}", printable(error.what()));
+    log(LOG_ERR, "{}", error.what());
   }
   _exit(0);
 }

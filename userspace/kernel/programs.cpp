@@ -5,7 +5,6 @@
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spdlog/spdlog.h>
 
 #include <array>
 #include <fstream>
@@ -14,6 +13,7 @@
 #include "base/error.h"
 #include "cordon.skel.h"
 #include "kernel/hook_forms.h"
+#include "kernel/log.h"
 
 namespace cordon {
 namespace {
@@ -22,9 +22,10 @@ using Skeleton = std::unique_ptr<cordon_bpf, void (*)(cordon_bpf*)>;
 
 int log_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
   char* text = nullptr;
-  if (level != LIBBPF_WARN || vasprintf(&text, format, arguments) < 0) return 0;
+  if (level != LIBBPF_WARN || lowest_logged_priority < LOG_DEBUG || vasprintf(&text, format, arguments) < 0)
+    return 0;
   const std::unique_ptr<char, decltype(&std::free)> owned(text, std::free);
-  spdlog::debug("{}", text);
+  for (const std::string& line : split(text, '\n')) log(LOG_DEBUG, "{}", line);
   return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "launch/cleanup_process.h"
 
+#include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -9,8 +10,10 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/untrusted_folder.h"
 #include "launch/group_anchor.h"
+#include "launch/planted_submodules.h"
 
 namespace cordon {
 namespace {
@@ -25,7 +28,10 @@ void keep_only(std::vector<int> descriptors) {
   close_range(first, ~0U, 0);
 }
 
-[[noreturn]] void wait_and_clean(int leash, const KillSwitch& kill_switch, const std::string& tmpdir) {
+[[noreturn]] void wait_and_clean(int leash, const KillSwitch& kill_switch, const std::string& tmpdir,
+                                 const Project& project) {
+  const time_t started = std::time(nullptr);
+  std::string report;
   try {
     // With a terminal, an anchor would let Ctrl-Z stop a job that no shell is there to continue.
     const bool has_terminal = static_cast<bool>(Fd(open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
@@ -42,20 +48,28 @@ void keep_only(std::vector<int> descriptors) {
     send(leash, &failure, sizeof(failure), MSG_NOSIGNAL);
     wait_for(leash, POLLIN, kForever);
     kill_switch.press();
-    if (kill_switch.wait_until_empty(kForever) && failure == 0 && !tmpdir.empty())
-      remove_untrusted_tree(tmpdir);
-  } catch (const std::exception&) {
-    _exit(1);
+    if (!kill_switch.wait_until_empty(kForever) || failure != 0) _exit(0);
+    // After that, a submodule that led into it leads nowhere.
+    try {
+      if (!tmpdir.empty()) remove_untrusted_tree(tmpdir);
+    } catch (const std::exception& error) {
+      report = fmt::format("cordon: {}\n", printable(error.what()));
+    }
+    report += disarm_planted_submodules(project, started);
+  } catch (const std::exception& error) {
+    report += fmt::format("cordon: the clean-up after the run failed: {}\n", printable(error.what()));
   }
+  send(leash, report.data(), report.size(), MSG_NOSIGNAL);
   _exit(0);
 }
 
 }  // namespace
 
-CleanupProcess::CleanupProcess(const KillSwitch& kill_switch, const std::string& tmpdir) {
+CleanupProcess::CleanupProcess(const KillSwitch& kill_switch, const std::string& tmpdir,
+                               const Project& project) {
   auto [ours, theirs] = make_socket_pair();
   helper_ = checked(fork(), "fork");
-  if (helper_ == 0) wait_and_clean(theirs.get(), kill_switch, tmpdir);
+  if (helper_ == 0) wait_and_clean(theirs.get(), kill_switch, tmpdir, project);
   theirs.reset();
   leash_ = std::move(ours);
   int failure = ECHILD;
@@ -69,7 +83,10 @@ CleanupProcess::CleanupProcess(const KillSwitch& kill_switch, const std::string&
 }
 
 CleanupProcess::~CleanupProcess() {
-  leash_.reset();
+  shutdown(leash_.get(), SHUT_WR);
+  std::array<char, 4096> report{};
+  for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(leash_.get(), report.data(), report.size()))) > 0;)
+    std::fwrite(report.data(), 1, size, stderr);
   TEMP_FAILURE_RETRY(waitpid(helper_, nullptr, 0));
 }
 

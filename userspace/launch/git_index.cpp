@@ -17,16 +17,6 @@
 namespace cordon {
 namespace {
 
-constexpr size_t kMaxIndexBytes = 256 << 20;
-
-std::string hash_of_blob(size_t bytes, std::string_view text) {
-  const std::string object = "blob " + std::to_string(text.size()) + '\0' + std::string(text);
-  std::array<char, SHA256_DIGEST_STRING_LENGTH> digits{};
-  const auto hash = bytes == SHA1_DIGEST_LENGTH ? CORDON_ON_DEMAND("libmd.so.0", SHA1Data)
-                                                : CORDON_ON_DEMAND("libmd.so.0", SHA256Data);
-  return hash(reinterpret_cast<const uint8_t*>(object.data()), object.size(), digits.data());
-}
-
 bool index_holds(const std::string& index_path, const std::string& name, std::string_view text) {
   const std::string index = read_without_links(index_path, kMaxIndexBytes).value_or("");
   for (const size_t bytes : {SHA1_DIGEST_LENGTH, SHA256_DIGEST_LENGTH}) {
@@ -42,6 +32,14 @@ bool index_holds(const std::string& index_path, const std::string& name, std::st
 }
 
 }  // namespace
+
+std::string hash_of_blob(size_t bytes, std::string_view text) {
+  const std::string object = "blob " + std::to_string(text.size()) + '\0' + std::string(text);
+  std::array<char, SHA256_DIGEST_STRING_LENGTH> digits{};
+  const auto hash = bytes == SHA1_DIGEST_LENGTH ? CORDON_ON_DEMAND("libmd.so.0", SHA1Data)
+                                                : CORDON_ON_DEMAND("libmd.so.0", SHA256Data);
+  return hash(reinterpret_cast<const uint8_t*>(object.data()), object.size(), digits.data());
+}
 
 bool git_holds(const std::string& path, std::string_view text, const Policy& policy) {
   for (std::string top = parent_path(path); top != "/"; top = parent_path(top)) {

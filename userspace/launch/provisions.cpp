@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/surroundings.h"
 #include "launch/agent_folders.h"
 #include "launch/cache_redirects.h"
 #include "launch/cargo_home.h"
@@ -20,6 +21,22 @@ void make_named_folders(const Policy& policy) {
         errno != EEXIST)
       throw rule.error(system_error("make it").what(), "Make the folder above it first.");
   }
+}
+
+// A run inside a sandbox keeps to that one's choice, since the guard may be out of its reach.
+void put_git_guard_on_path(Environment& variables, const Policy& policy, const Context& context) {
+  const std::string& guard = context.git_guard;
+  const auto path = variables.find("PATH");
+  if (guard.empty() || path == variables.end()) return;
+  const std::string given = std::exchange(path->second, without_folder(path->second, parent_path(guard)));
+  const bool may_run =
+      is_readable(policy, guard) && std::ranges::none_of(policy.rules, [&](const Rule& rule) {
+        return rule.kind == RuleKind::kExecDeny && covers(rule.pattern, guard);
+      });
+  if (may_run &&
+      (context.is_confined ? given != path->second
+                           : policy.last(RuleKind::kProtect) != nullptr && find_on_path("git", X_OK)))
+    path->second = parent_path(guard) + ":" + path->second;
 }
 
 }  // namespace
@@ -41,6 +58,8 @@ Provisions::Provisions(const Policy& policy, const Context& context)
     copies_ = SettingsCopies(policy, context, variables_);
   }
   point_agents_at_own_folders(variables_, policy, context);
+  put_git_guard_on_path(variables_, policy, context);
+  if (variables_.contains("PATH")) search_path_ = variables_.at("PATH");
   set_variables(policy, variables_);
 }
 

@@ -19,6 +19,8 @@ class Provisions {
   [[nodiscard]] const std::vector<std::string>& removed_variables() const { return removed_; }
   // Empty unless the policy grants the private one.
   [[nodiscard]] const std::string& tmpdir() const { return tmpdir_; }
+  // Where the command is looked for, whatever PATH the policy sets. Empty if it has been removed.
+  [[nodiscard]] const std::string& search_path() const { return search_path_; }
   [[nodiscard]] Screener screener() const;
 
   // For when the sandbox and its TMPDIR exist, and the command is about to start.
@@ -29,6 +31,7 @@ class Provisions {
   const Context& context_;
   Environment variables_;
   std::vector<std::string> removed_;
+  std::string search_path_;
   std::string tmpdir_;
   std::string cache_;
   bool keeps_cache_ = false;  // in the project's private state, and not in TMPDIR

@@ -16,6 +16,7 @@
 #include "launch/reporter.h"
 #include "launch/terminal_guard.h"
 #include "policy/model/proxy.h"
+#include "policy/resolve/git_rules.h"
 #include "policy/resolve/tools.h"
 
 namespace cordon {
@@ -100,9 +101,13 @@ Exited run_confined(RunPlan& plan, const Context& context, const RunOptions& opt
                             .terminal = terminal_among_streams()},
                            policy, provisions.screener(), [&] {
                              job.restore();
+                             if (const std::string& path = provisions.search_path(); !path.empty())
+                               setenv("PATH", path.c_str(), 1);
                              return exec_command(options.command, provisions.variables());
                            });
-  const CleanupProcess cleanup(confined.kill_switch(), provisions.tmpdir());
+  const CleanupProcess cleanup(
+      confined.kill_switch(), provisions.tmpdir(),
+      protects_git(policy) && !options.audit && !options.learns ? context.project : Project());
 
   provisions.make_files();
   for (const std::string& warning : find_risky_rules(policy)) reporter.warn(warning);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/user_files.h"
+#include "host/ownership.h"
 #include "launch/change.h"
 #include "launch/connection.h"
 #include "launch/screener.h"
@@ -30,8 +31,11 @@ bool is_vettable(const VetRequest& request, const Policy& policy) {
          });
 }
 
-std::string read_plain(const Fd& handle) {
-  return read_plain_file(fmt::format("/proc/self/fd/{}", handle.get()), kMaxSettingsBytes).value();
+// Only the user's own counts as naming a host.
+std::string declared_submodules(const std::string& git_folder) {
+  const std::string file = join_path(parent_path(git_folder), ".gitmodules");
+  if (!git_folder.ends_with("/.git") || is_made_by_sandbox(file)) return {};
+  return read_without_links(file, kMaxSettingsBytes).value_or("");
 }
 
 // With a secret in it, the file has looked absent to git, which has then written only the new settings.
@@ -60,13 +64,14 @@ Copy make_copy(const VetRequest& request, const std::vector<Policy>& policies) {
   if (fstat(copy.folder.get(), &status) != 0 || status.st_ino != request.folder ||
       !is_the_suspect(lock.get(), request.file) || fstat(config.get(), &status) != 0)
     throw Error("the files have changed");
-  const std::string old_text = read_plain(config);
-  const std::string new_text = read_plain(lock);
+  const std::string old_text = read_plain_file(config, kMaxSettingsBytes).value();
+  const std::string new_text = read_plain_file(lock, kMaxSettingsBytes).value();
   if (has_looked_absent(old_text, new_text)) return {.would_lose_settings = true};
   for (const Policy& policy : policies) {
     if (!is_vettable(request, policy)) return {};
     if (copy.difference.empty())
-      copy.difference = harmful_git_difference(old_text, new_text, NetworkRules(policy));
+      copy.difference =
+          harmful_git_difference(old_text, new_text, NetworkRules(policy), declared_submodules(folder));
   }
   constexpr size_t kMostShown = 8192;
   if (std::vector<std::string> lines = copy.difference; shorten_arguments(lines, kMostShown))

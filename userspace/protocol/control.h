@@ -11,6 +11,8 @@
 namespace cordon {
 
 inline constexpr size_t kMaxInheritedDescriptors = 200;
+// Of the words in which a caller says who it is.
+inline constexpr size_t kMaxCallerBytes = 256;
 
 // Requests. A connection carries one, and its replies.
 

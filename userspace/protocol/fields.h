@@ -26,6 +26,8 @@
 
 namespace cordon {
 
+inline constexpr int kProtocolVersion = 4;
+
 CORDON_ARRAY(Rule, kind, text, origin, source, pattern, reason)
 CORDON_ARRAY(Event, time_us, host, sandbox, sandbox_id, seq, decision, op, target, destination, name, argv,
              layer, rule, reason, blames_destination, pid, ppid, uid, exe, count, quiet, truncated,
@@ -118,5 +120,16 @@ CORDON_ARRAY(Formatted, ocsf_lines, journal_entries)
 CORDON_ARRAY(EventTotals, events, lost, store, failures)
 CORDON_ARRAY(Health, is_proven, tried_us, is_released, layers, problems, sandboxes, totals)
 CORDON_ARRAY(HealthReport, metrics, summary, hash)
+
+template <typename Type>
+concept HasFields = requires(Type& value) { fields_of(value); };
+template <typename Type, typename... Types>
+concept IsOneOf = (std::same_as<Type, Types> || ...);
+template <typename Type>
+concept IsOurs = HasFields<Type> || std::is_enum_v<Type> ||
+                 IsOneOf<Type, PackedRules, cordon_event, std::chrono::milliseconds>;
+
+template <typename Kind>
+concept HasRules = std::same_as<decltype(Kind::rules), PackedRules>;
 
 }  // namespace cordon

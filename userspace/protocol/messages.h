@@ -12,7 +12,7 @@
 namespace cordon {
 
 // The position in this list is the message's number on the wire: add at the end.
-using Message = std::variant<
+using AnyMessage = std::variant<
     Failure, Done, StartRequest, ResumeRequest, FinishRequest, TailRequest, ListRequest, KillRequest,
     DescribeRequest, Started, Finished, SandboxList, Description, Event, SandboxRecord, GatewaySetup,
     GatewayReady, ChangeRequest, Outdated, AdminLayersRequest, LogRequest, StatusRequest, AttachRequest,
@@ -20,6 +20,16 @@ using Message = std::variant<
     AllowRequest, SignalRequest, Exited, CompileRequest, ResolveRequest, CompileReply, ConfigurationRequest,
     Configuration, DecodeRequest, StoreRequest, StoreSize, SearchRequest, FormatRequest, Formatted, Health,
     HealthReport, HostRequest, Host, QuestionRequest, AnswerRequest, VetRequest, Vetted, JoinRequest, Joined>;
+
+// Its members are out of line, or each file that handles a message would compile them for every kind.
+struct Message : AnyMessage {
+  using AnyMessage::AnyMessage;
+  Message(const Message& other);
+  Message(Message&& other) noexcept;
+  Message& operator=(const Message& other);
+  Message& operator=(Message&& other) noexcept;
+  ~Message();
+};
 
 std::string encode(const Message& message);
 // Throws for anything malformed.

@@ -1,7 +1,5 @@
 #include "daemon/admin/administration.h"
 
-#include <spdlog/spdlog.h>
-
 #include <filesystem>
 #include <gsl/util>
 
@@ -9,6 +7,7 @@
 #include "daemon/sandbox/changes.h"
 #include "daemon/state/records.h"
 #include "daemon/state/state_folder.h"
+#include "kernel/log.h"
 #include "kernel/proof.h"
 
 namespace cordon {
@@ -89,7 +88,7 @@ void Administration::follow_release() {
   publish_launch_rules({});
   attachments_.remove_all("released");
   is_released_ = true;
-  spdlog::warn(kReleased);
+  log(LOG_WARNING, "{}", kReleased);
   daemon_.dispatcher.announce(notice(kReleaseOp, kReleased));
 }
 
@@ -109,7 +108,7 @@ void Administration::load() {
     attachments_.declare(configuration.attachments);
   }
   for (const std::string& problem : problems) {
-    spdlog::error("{}", printable(problem));
+    log(LOG_ERR, "{}", problem);
     daemon_.dispatcher.announce(notice(kProblemOp, problem));
   }
   const std::lock_guard lock(mutex_);
@@ -185,7 +184,7 @@ void Administration::beat() {
     if (last_beat_) prove(daemon_);  // The first was made at the start.
   } catch (const std::exception& error) {
     failure = error.what();
-    spdlog::error("enforcement is not proven: {}", printable(failure));
+    log(LOG_ERR, "enforcement is not proven: {}", failure);
   }
   last_beat_ = Clock::now();
   {

@@ -1,10 +1,9 @@
 #include "daemon/admin/attachment_layers.h"
 
-#include <spdlog/spdlog.h>
-
 #include "base/text.h"
 #include "daemon/sandbox/life_cycle.h"
 #include "daemon/sandbox/supervisor.h"
+#include "kernel/log.h"
 
 namespace cordon {
 namespace {
@@ -56,7 +55,7 @@ SandboxPtr attach_layer(Daemon& daemon, AttachmentRecord wanted, const std::stri
       if (replaced) detach_layer(daemon, replaced, "replaced", true);
       announce_start(daemon, *attachment);
     } catch (const std::exception& error) {
-      spdlog::error("{}: {}", wanted.policy.name, printable(error.what()));
+      log(LOG_ERR, "{}: {}", wanted.policy.name, error.what());
     }
   });
   return attachment;

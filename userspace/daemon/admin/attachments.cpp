@@ -1,6 +1,5 @@
 #include "daemon/admin/attachments.h"
 
-#include <spdlog/spdlog.h>
 #include <sys/inotify.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include "base/text.h"
 #include "daemon/sandbox/supervisor.h"
 #include "daemon/state/records.h"
+#include "kernel/log.h"
 
 namespace cordon {
 namespace {
@@ -194,8 +194,7 @@ bool Attachments::try_to_adopt(const SandboxRecord& record, std::vector<SandboxP
   if (SandboxPtr attached = adopt(record)) adopted.push_back(std::move(attached));
   return true;
 } catch (const std::exception& error) {
-  spdlog::error("cannot adopt {}, whose policy stays in force: {}", path_of_record(record),
-                printable(error.what()));
+  log(LOG_ERR, "cannot adopt {}, whose policy stays in force: {}", path_of_record(record), error.what());
   return false;
 }
 

@@ -1,12 +1,10 @@
 #include "daemon/events/dispatcher.h"
 
-#include <spdlog/spdlog.h>
-
 #include <thread>
 
-#include "base/text.h"
 #include "daemon/events/decoding.h"
 #include "daemon/events/parts.h"
+#include "kernel/log.h"
 
 namespace cordon {
 
@@ -120,7 +118,7 @@ void Dispatcher::deliver_part(Sandbox& sandbox, std::span<KernelEvent> part) {
   try {
     events = with_second_try([&] { return decode_events(part, sandbox, registry_, workers_); });
   } catch (const std::exception& error) {
-    spdlog::warn("cannot read events of {}: {}", sandbox.record.info.name, printable(error.what()));
+    log(LOG_WARNING, "cannot read events of {}: {}", sandbox.record.info.name, error.what());
   }
   for (size_t index = 0; index < part.size(); index++) {
     const KernelEvent& raw = part[index];

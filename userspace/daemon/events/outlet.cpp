@@ -1,11 +1,10 @@
 #include "daemon/events/outlet.h"
 
 #include <fmt/core.h>
-#include <spdlog/spdlog.h>
 
-#include "base/text.h"
 #include "daemon/events/parts.h"
 #include "daemon/workers/worker.h"
+#include "kernel/log.h"
 
 namespace cordon {
 
@@ -38,14 +37,14 @@ void Outlet::try_to_write() {
         "{} could not be written from {} until now: {}; what did not fit in memory is counted as lost", name_,
         format_time(failed_us_), failure()));
     write_({&gap, 1});
-    spdlog::info("{} can be written again", name_);
+    log(LOG_INFO, "{} can be written again", name_);
     failed_us_ = 0;
     const std::lock_guard lock(mutex_);
     failure_.clear();
   } catch (const std::exception& error) {
     if (failed_us_ != 0) return;
     failed_us_ = now_us();
-    spdlog::error("{} cannot be written, and enforcement goes on: {}", name_, printable(error.what()));
+    log(LOG_ERR, "{} cannot be written, and enforcement goes on: {}", name_, error.what());
     const std::lock_guard lock(mutex_);
     failure_ = error.what();
   }

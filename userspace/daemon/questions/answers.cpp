@@ -10,7 +10,6 @@ namespace {
 using Clock = Questions::Clock;
 
 std::string describe(const AnswerRequest& answer, const Event& question) {
-  constexpr size_t kMaxCallerBytes = 256;
   const bool is_once = answer.once || question.grant.empty();
   return fmt::format("{} {} by {}: {}", answer.allows ? "allowed" : "refused",
                      is_once ? "once" : (answer.saves ? "and saved" : "for this run"),

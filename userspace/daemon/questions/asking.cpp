@@ -1,7 +1,6 @@
 #include "daemon/questions/asking.h"
 
 #include <fmt/format.h>
-#include <spdlog/spdlog.h>
 #include <sys/stat.h>
 
 #include <cstring>
@@ -13,6 +12,7 @@
 #include "daemon/questions/hold.h"
 #include "daemon/sandbox/changes.h"
 #include "daemon/sandbox/start.h"
+#include "kernel/log.h"
 
 namespace cordon {
 namespace {
@@ -195,7 +195,7 @@ void follow_listeners(Daemon& daemon, Sandbox& sandbox) {
       amend_policy(daemon, sandbox, request_for(sandbox), "a gateway hears the host names that it wants");
     } catch (const Error& error) {
       questions.revision_without_gateway = revision->number;
-      spdlog::warn("{} cannot ask about host names: {}", record.info.name, printable(error.what()));
+      log(LOG_WARNING, "{} cannot ask about host names: {}", record.info.name, error.what());
     }
   }
   daemon.waits.renew_listener(record.cgroup_id);

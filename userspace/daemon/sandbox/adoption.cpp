@@ -1,13 +1,12 @@
 #include "daemon/sandbox/adoption.h"
 
-#include <spdlog/spdlog.h>
-
 #include "base/paths.h"
 #include "base/text.h"
 #include "daemon/sandbox/gateways.h"
 #include "daemon/sandbox/life_cycle.h"
 #include "daemon/sandbox/start.h"
 #include "daemon/state/records.h"
+#include "kernel/log.h"
 
 namespace cordon {
 namespace {
@@ -45,7 +44,7 @@ SandboxPtr adopt(Daemon& daemon, SandboxRecord record) {
       sandbox->launcher = std::move(launcher);
     }
   } catch (const Error& error) {
-    spdlog::debug("the launcher of {} has gone: {}", info.name, printable(error.what()));
+    log(LOG_DEBUG, "the launcher of {} has gone: {}", info.name, error.what());
   }
   daemon.registry.add(sandbox, cgroup.id());
   return sandbox;
@@ -95,12 +94,12 @@ std::vector<SandboxPtr> Adoption::adopt_all() {
     try {
       adopted.push_back(adopt(daemon_, std::move(record)));
     } catch (const std::exception& error) {
-      spdlog::error("cannot adopt {}, whose policy stays in force: {}", path, printable(error.what()));
+      log(LOG_ERR, "cannot adopt {}, whose policy stays in force: {}", path, error.what());
       unadopted_records_.push_back(path);
     }
   }
   strays_ = find_strays(daemon_, adopted);
-  if (!adopted.empty()) spdlog::info("adopted {} sandboxes", adopted.size());
+  if (!adopted.empty()) log(LOG_INFO, "adopted {} sandboxes", adopted.size());
   return adopted;
 }
 

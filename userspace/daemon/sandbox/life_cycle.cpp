@@ -1,13 +1,11 @@
 #include "daemon/sandbox/life_cycle.h"
 
-#include <spdlog/spdlog.h>
-
-#include "base/text.h"
 #include "daemon/questions/asking.h"
 #include "daemon/sandbox/gateways.h"
 #include "daemon/sandbox/placement.h"
 #include "daemon/sandbox/resource_limits.h"
 #include "daemon/state/records.h"
+#include "kernel/log.h"
 
 namespace cordon {
 namespace {

@@ -1,15 +1,13 @@
 #include "daemon/sandbox/supervisor.h"
 
-#include <spdlog/spdlog.h>
-
 #include <thread>
 
-#include "base/text.h"
 #include "daemon/questions/asking.h"
 #include "daemon/sandbox/changes.h"
 #include "daemon/sandbox/gateways.h"
 #include "daemon/sandbox/life_cycle.h"
 #include "daemon/sandbox/resource_limits.h"
+#include "kernel/log.h"
 
 namespace cordon {
 namespace {
@@ -42,7 +40,7 @@ class Supervisor {
     return true;
   } catch (const std::exception& error) {
     if (std::exchange(failures_[consequence], error.what()) != error.what())
-      spdlog::error("{} {}: {}", sandbox_.record.info.name, consequence, printable(error.what()));
+      log(LOG_ERR, "{} {}: {}", sandbox_.record.info.name, consequence, error.what());
     return false;
   }
 

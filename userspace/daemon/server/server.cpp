@@ -1,14 +1,12 @@
 #include "daemon/server/server.h"
 
 #include <malloc.h>
-#include <spdlog/spdlog.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <thread>
 
 #include "base/paths.h"
-#include "base/text.h"
 #include "daemon/questions/asking.h"
 #include "daemon/sandbox/changes.h"
 #include "daemon/sandbox/gateways.h"
@@ -18,6 +16,7 @@
 #include "daemon/sandbox/start.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/control_socket.h"
+#include "kernel/log.h"
 
 namespace cordon {
 namespace {
@@ -30,7 +29,7 @@ void send_failure(Channel& channel, const std::exception& error) {
   try {
     channel.send_failure(error);
   } catch (const Error& second) {
-    spdlog::warn("{}", second.what());
+    log(LOG_WARNING, "{}", second.what());
   }
 }
 
@@ -89,7 +88,7 @@ void Server::run() {
         malloc_trim(0);
       }
     } catch (const std::exception& error) {
-      spdlog::warn("{}", error.what());
+      log(LOG_WARNING, "{}", error.what());
       std::this_thread::sleep_for(100ms);  // Out of descriptors or threads.
     }
   }
@@ -177,7 +176,6 @@ void Server::answer(Channel& channel, const Caller& caller, Message request) {
     const SandboxPtr sandbox = daemon_.registry.find(caller, kill->name);
     refuse_attachment(*sandbox);
     sandbox->mailbox.perform([&] {
-      constexpr size_t kMaxCallerBytes = 256;
       sandbox->outcome.ended_by = kill->caller.substr(0, kMaxCallerBytes);
       end(daemon_, sandbox);
     });

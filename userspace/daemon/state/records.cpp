@@ -1,6 +1,5 @@
 #include "daemon/state/records.h"
 
-#include <spdlog/spdlog.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "base/io.h"
 #include "base/paths.h"
+#include "kernel/log.h"
 
 namespace cordon {
 namespace {
@@ -66,7 +66,7 @@ std::optional<SandboxRecord> load_record(const std::string& path) try {
   if (path_of_record(record) != path) throw Error("it belongs under another name");
   return record;
 } catch (const std::exception& error) {
-  spdlog::error("cannot read {}: {}", path, error.what());
+  log(LOG_ERR, "cannot read {}: {}", path, error.what());
   return std::nullopt;
 }
 

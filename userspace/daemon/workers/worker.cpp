@@ -1,12 +1,12 @@
 #include "daemon/workers/worker.h"
 
-#include <spdlog/spdlog.h>
 #include <sys/socket.h>
 
 #include <mutex>
 
 #include "base/paths.h"
 #include "base/spawn.h"
+#include "kernel/log.h"
 
 namespace cordon {
 
@@ -55,7 +55,7 @@ Message Worker::exchange(const Message& request, std::span<const int> descriptor
     if (!reply) throw Error("it has ended");
   } catch (const std::exception& error) {
     stop();
-    spdlog::warn("a worker for {} gave no answer", kRoleNames.at(static_cast<size_t>(role_)));
+    log(LOG_WARNING, "a worker for {} gave no answer", kRoleNames.at(static_cast<size_t>(role_)));
     throw NoAnswer(fmt::format("{} gave no answer: {}", kWorkerName, error.what()), "Try again.");
   }
   if (const auto* failure = std::get_if<Failure>(&*reply)) throw Error(failure->what, failure->hint);

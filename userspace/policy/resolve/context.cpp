@@ -32,16 +32,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kUsualVal
 
 }  // namespace
 
-Environment current_environment() {
-  Environment variables;
-  for (char** entry = environ; *entry != nullptr; entry++) {
-    const std::string_view text = *entry;
-    const size_t equals = text.find('=');
-    if (equals != std::string_view::npos) variables.emplace(text.substr(0, equals), text.substr(equals + 1));
-  }
-  return variables;
-}
-
 const std::string& Context::variable(const std::string& name) const {
   static const std::string unset;
   const auto found = variables.find(name);
@@ -126,6 +116,8 @@ Context Context::of_this_process(const std::string& folder) {
   context.own_programs = {own_program()};
   for (const char* name : {"cordond", kGatewayName, kWorkerName})
     context.own_programs.push_back(join_path(parent_path(context.own_programs[0]), name));
+  const std::string guard = join_path(parent_path(parent_path(context.own_programs[0])), kGitGuardPath);
+  if (access(guard.c_str(), X_OK) == 0) context.git_guard = context.own_programs.emplace_back(guard);
   context.resolver = read_resolver_settings(std::ifstream(kResolvConf));
   return context;
 }

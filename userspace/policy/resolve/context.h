@@ -30,6 +30,7 @@ struct Context {
   std::vector<std::string> homes;
   Environment variables;
   std::vector<std::string> own_programs;
+  std::string git_guard;  // empty if it is not installed
   ResolverSettings resolver;
   std::string real_home;  // the first, free of symlinks
   Project project;
@@ -66,7 +67,5 @@ struct Context {
 
   static Context of_this_process(const std::string& folder = ".");
 };
-
-Environment current_environment();
 
 }  // namespace cordon

@@ -54,6 +54,8 @@ std::optional<Value> kind_of(const GitSetting& setting) {
                                                                   {"remote.*.url", Value::kUrl},
                                                                   {"remote.pushdefault", Value::kRemote},
                                                                   {"rerere.enabled", Value::kWord},
+                                                                  {"submodule.*.active", Value::kWord},
+                                                                  {"submodule.*.url", Value::kUrl},
                                                                   {"user.email", Value::kText},
                                                                   {"user.name", Value::kText}};
   // `[remote.name]` is an older way to write a subsection.
@@ -125,8 +127,8 @@ cordon_endpoint endpoint_of(const Destination& server) {
 
 class Change {
  public:
-  Change(const Settings& old, const Settings& changed, const NetworkRules& network)
-      : old_(old), new_(changed), network_(network) {}
+  Change(const Settings& old, const Settings& changed, const NetworkRules& network, Settings submodules)
+      : old_(old), new_(changed), network_(network), submodules_(std::move(submodules)) {}
 
   [[nodiscard]] bool is_harmless() const {
     // In their order, since of two values the last counts.
@@ -186,7 +188,9 @@ class Change {
       case Value::kRemote:
         return value == "." || (is_remote_name(value) && has_remote(value));
       case Value::kUrl:
-        return is_known_server(value);
+        // git guards against a stranger's submodule itself, wherever that leads.
+        return is_known_server(value) ||
+               (setting.section == "submodule" && std::ranges::count(submodules_, setting) != 0);
       case Value::kRefspec:
         return is_tracking_refspec(value, setting.subsection.value());
     }
@@ -204,6 +208,7 @@ class Change {
   const Settings& old_;
   const Settings& new_;
   const NetworkRules& network_;
+  const Settings submodules_;
 };
 
 std::string line_of(const GitSetting& setting) {
@@ -213,15 +218,32 @@ std::string line_of(const GitSetting& setting) {
 
 }  // namespace
 
+bool is_inert(const GitSetting& setting) {
+  if (const std::optional<Value> kind = kind_of(setting)) {
+    // Any other form would start a helper.
+    const std::string value = setting.value.value_or("");
+    const size_t scheme = value.find("://");
+    return (kind != Value::kUrl && kind != Value::kRemote) ||
+           (value.find("::") == std::string::npos &&
+            (scheme == std::string::npos || has_word("https http ssh git file", value.substr(0, scheme))));
+  }
+  // What `git init` and `git clone` write.
+  return !setting.subsection &&
+         has_word(
+             "core.repositoryformatversion core.bare core.logallrefupdates core.ignorecase core.symlinks "
+             "extensions.objectformat extensions.refstorage submodule.active lfs.repositoryformatversion",
+             setting.section + "." + setting.key);
+}
+
 std::vector<std::string> harmful_git_difference(std::string_view old_text, std::string_view new_text,
-                                                const NetworkRules& network) {
+                                                const NetworkRules& network, std::string_view submodules) {
   constexpr size_t kMaxSettings = 5000;
   const std::optional<Settings> old = parse_whole_git_config(old_text);
   const std::optional<Settings> changed = parse_whole_git_config(new_text);
   if (!old || !changed || std::max(old->size(), changed->size()) > kMaxSettings ||
       !has_only_plain_new_lines(old_text, new_text))
     throw Error("git's configuration cannot be read for certain");
-  if (Change(*old, *changed, network).is_harmless()) return {};
+  if (Change(*old, *changed, network, parse_git_config(submodules)).is_harmless()) return {};
   std::vector<std::string> lines;
   for (const GitSetting& setting : *old) {
     if (std::ranges::count(*changed, setting) != 0) continue;

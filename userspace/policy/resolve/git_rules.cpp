@@ -21,15 +21,19 @@ constexpr const char* kHookNames =
     "fsmonitor-watchman post-index-change";
 constexpr size_t kMaxGitFiles = 100;
 
+const Rule* protection_of_hooks(const Policy& policy) {
+  const auto found = std::ranges::find_if(policy.rules, [](const Rule& rule) {
+    return rule.kind == RuleKind::kProtect && rule.text == ".git/hooks";
+  });
+  return found != policy.rules.end() ? &*found : nullptr;
+}
+
 class GitRules {
  public:
   GitRules(const Policy& policy, const Context& context)
-      : context_(context), shows_settings_(policy.is_on(RuleKind::kTools)) {
-    const auto hooks = std::ranges::find_if(policy.rules, [](const Rule& rule) {
-      return rule.kind == RuleKind::kProtect && rule.text == ".git/hooks";
-    });
-    if (hooks != policy.rules.end()) protection_ = &*hooks;
-  }
+      : context_(context),
+        shows_settings_(policy.is_on(RuleKind::kTools)),
+        protection_(protection_of_hooks(policy)) {}
 
   std::vector<Rule> find() {
     if (protection_ == nullptr && !shows_settings_) return {};
@@ -99,13 +103,15 @@ class GitRules {
 
   const Context& context_;
   const bool shows_settings_;
-  const Rule* protection_ = nullptr;
+  const Rule* const protection_;
   std::set<std::string> seen_;
   std::set<std::string> protected_;
   std::vector<Rule> rules_;
 };
 
 }  // namespace
+
+bool protects_git(const Policy& policy) { return protection_of_hooks(policy) != nullptr; }
 
 std::vector<Rule> rules_from_git_config(const Policy& policy, const Context& context) {
   return GitRules(policy, context).find();

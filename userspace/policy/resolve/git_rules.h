@@ -11,4 +11,6 @@ namespace cordon {
 // `.git/hooks` is, and the user's own ignore and attributes files are among the tools' settings.
 std::vector<Rule> rules_from_git_config(const Policy& policy, const Context& context);
 
+bool protects_git(const Policy& policy);
+
 }  // namespace cordon

@@ -147,6 +147,8 @@ void add_implied_rules(Policy& policy, const std::vector<std::string>& policy_fi
                      "one of your tools"});
   if (policy.last(RuleKind::kAbsent) != nullptr) hide_linked_settings(added, context);
   if (policy.last(RuleKind::kProtect) != nullptr) mark_new_repository(added, context);
+  if (const std::string& guard = context.git_guard; !guard.empty() && !is_readable(policy, guard))
+    added.push_back({RuleKind::kRead, guard, kBuiltIn, 0, escape_glob(guard)});
   add_unprotected_folders(added, policy);
   added.insert(added.end(), context.launch_rules.begin(), context.launch_rules.end());
   mark_private_folders(added, context);

@@ -79,8 +79,10 @@ Project find_project(const std::string& folder, const std::string& home) {
 
 std::string follow_git_pointer(const std::string& file, std::string_view prefix) {
   std::string line = read_plain_file(file, PATH_MAX).value_or("");
-  line.resize(std::min(line.find_first_of("\r\n"), line.size()));
-  if (line.size() <= prefix.size() || !line.starts_with(prefix)) return {};
+  // git takes all but the last line breaks for the path.
+  line.resize(line.find_last_not_of("\r\n") + 1);
+  if (line.size() <= prefix.size() || !line.starts_with(prefix) || line.find('\0') != std::string::npos)
+    return {};
   std::error_code ignored;
   return std::filesystem::canonical(std::filesystem::path(file).parent_path() / line.substr(prefix.size()),
                                     ignored);
