@@ -92,6 +92,7 @@ def set_up(built: Path, srt: Path, scratch: Path) -> "list[subprocess.Popen[byte
         cp {built}/cordon-[gw]* {built}/*-bench-l* bin
         truncate -s 2G home.img; mkfs.ext4 -q -N 200000 -E lazy_itable_init=0,lazy_journal_init=0 home.img
         mount -o loop home.img /home; mkdir {HOME} {BIN.parent}; mv bin {BIN}; mv srt /home
+        cp -r {built}/../libexec {BIN.parent}
         ln -s /home/srt/node_modules/.bin/srt {BIN}/srt
         {{ cat /etc/passwd; echo bench:x:{UID}:{UID}::{HOME}:/bin/sh; }} >passwd; mount --bind passwd /etc/passwd
         {{ cat /etc/hosts; echo {NEIGHBOUR} {HOST}; }} >hosts; mount --bind hosts /etc/hosts

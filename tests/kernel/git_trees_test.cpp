@@ -40,6 +40,13 @@ TEST_F(GitTrees, ACommandThatWouldChangeAProtectedFileChangesNothing) {
   EXPECT_EQ(state(), "## topic\n2\n2\n");
 }
 
+TEST_F(GitTrees, AWrapperAroundTheGuardFindsGit) {
+  EXPECT_EQ(
+      works(R"sh(mkdir bin; printf '#!/bin/sh\nexec %s "$@"' $(command -v git) >bin/git; chmod +x bin/git
+    PATH=$PWD/bin:$PATH git pull -q . plain; PATH=$PWD/bin git rev-parse --abbrev-ref HEAD; cat a)sh"),
+      "main\n2\n");
+}
+
 TEST_F(GitTrees, TheQuestionComesBeforeAnythingChanges) {
   listen();
   start("git switch -q topic");
@@ -104,9 +111,42 @@ TEST_F(PlantedSubmodules, AreFoundWhenLinkedLaterAndWhenTheLauncherIsKilled) {
   EXPECT_FALSE(status_runs_it());
 }
 
+TEST_F(PlantedSubmodules, AreDisarmedWhateverTheirShape) {
+  must("git config core.hooksPath tools; git clone -q . ~/outside/sub");
+  const std::string made = "cp -r ~/outside/sub .;" + std::string(kLink);
+  const std::map<std::string, std::string> scripts = {
+      {"a hook that cannot be read", made + kArm + "ln -s /proc/self/mem sub/.git/hooks/x"},
+      {"a file that each process finds elsewhere",
+       made + "cp sub/.git/config cfg;" + kArm +
+           "mv sub/.git/config sub/cfg; ln -s /proc/self/cwd/cfg sub/.git/config"},
+      {"the user's own setting", "git worktree add -q --detach sub;" + std::string(kLink) +
+                                     "cd sub; mkdir tools; echo 'touch ~/ran' >tools/post-index-change; "
+                                     "chmod +x tools/*; touch -d 2001-01-01 a"},
+      {"a spoilt index", made + "git commit -qm linked;" + kArm + "echo >.git/index"}};
+  for (const auto& [name, script] : scripts) {
+    for (const bool is_checked : {true, false}) {
+      EXPECT_EQ(confined(is_checked ? "" : "-p open", script).status, 0) << name;
+      must("git ls-files >/dev/null 2>&1 && test -e .git/index || { rm -f .git/index; git read-tree HEAD; }");
+      EXPECT_EQ(status_runs_it(), !is_checked) << name;
+      must("rm -rf sub .git/worktrees; git reset -q plain~");
+    }
+  }
+}
+
+TEST_F(PlantedSubmodules, AreFoundAmongModulesAndInOtherWorktrees) {
+  must("git worktree add -q ~/outside/tree plain");
+  const Result result = sh(R"sh(cd ~/outside/tree; cordon run --write ~/work sh -ec 'cd ~/work
+    git clone -q . sub; git add sub 2>/dev/null; git -C sub config core.pager evil
+    git init -q --bare .git/modules/a; git init -q --bare .git/modules/a/b; touch .git/modules/a/b/hooks/x')sh");
+  EXPECT_EQ(
+      must("ls -d sub/.git* .git/modules/a .git/modules/a/b .git/*.disarmed-* 2>/dev/null | cut -d- -f1"),
+      ".git/b.disarmed\n.git/modules/a\nsub/.git.disarmed\n")
+      << result;
+}
+
 TEST_F(PlantedSubmodules, TheUsersOwnAreLeftAlone) {
   must(std::string(kMake) + kArm);
-  EXPECT_THAT(confined("", kLink).err, Not(HasSubstr("renamed")));
+  EXPECT_THAT(confined("", kLink).err, Not(HasSubstr("disarmed")));
   EXPECT_TRUE(status_runs_it());
 }
 

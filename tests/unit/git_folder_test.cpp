@@ -82,6 +82,17 @@ TEST_F(GitFolders, EachWayToAProgramIsAHazard) {
   EXPECT_EQ(hazards("/lib/two"), "a configuration that cannot be read;");
 }
 
+TEST_F(GitFolders, AHashThatGitIgnoresLeavesTheIndexUnchecked) {
+  must("git config --unset core.repositoryformatversion; git config extensions.objectformat sha256");
+  EXPECT_FALSE(GitFolder::behind(top_ + "/.git").value().submodules(top_));
+}
+
+TEST_F(GitFolders, APointerThatLeadsEachProcessElsewhereLeadsNowhere) {
+  must("mkdir p q; echo \"gitdir: /proc/self/root$PWD/.git\" >p/.git; echo \"gitdir: $PWD/.git\" >q/.git");
+  EXPECT_FALSE(GitFolder::behind(top_ + "/p/.git"));
+  EXPECT_TRUE(GitFolder::behind(top_ + "/q/.git"));
+}
+
 TEST_F(GitFolders, APointerIsReadAsGitReadsIt) {
   must(R"sh(mkdir p 'lib/one/.git
 '; printf 'gitdir: ../lib/one/.git\n/../../two/.git\r\n' >p/.git; git -C p rev-parse --git-dir | grep -q two)sh");

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <filesystem>
+
 #include "base/error.h"
 #include "base/paths.h"
 
@@ -13,6 +15,13 @@ Fd open_without_links(const std::string& path, int flags, int folder, mode_t mod
   open_how how{
       .flags = static_cast<uint64_t>(flags | O_CLOEXEC), .mode = mode, .resolve = RESOLVE_NO_SYMLINKS};
   return Fd(static_cast<int>(syscall(SYS_openat2, folder, path.c_str(), &how, sizeof(how))));
+}
+
+std::string real_path_for_all(const std::string& path) {
+  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS};
+  const Fd handle(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof(how))));
+  std::error_code failure;
+  return handle ? std::filesystem::canonical(path, failure) : "";
 }
 
 std::optional<std::string> read_plain_file(const std::string& path, size_t limit) {

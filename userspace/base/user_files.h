@@ -8,6 +8,10 @@ namespace cordon {
 // Empty if it fails, as it does where any name in the path is a symlink.
 Fd open_without_links(const std::string& path, int flags, int folder = AT_FDCWD, mode_t mode = 0);
 
+// The path with no symlink in it. Empty if there is none, or if it goes through a link such as
+// /proc/self/cwd, which leads elsewhere for each process.
+std::string real_path_for_all(const std::string& path);
+
 // Nothing unless it is a plain file that can be read and is within the limit. It never waits for a named
 // pipe.
 std::optional<std::string> read_plain_file(const std::string& path, size_t limit);

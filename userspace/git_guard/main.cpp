@@ -3,6 +3,7 @@
 // hooks do not depend on it.
 #include <fmt/core.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -42,29 +43,46 @@ void require_writable(const Words& files, const std::string& command) {
               "Allow that with --write, or do this outside the sandbox.");
 }
 
-void prepare(const std::string& git, const GitCall& given, const std::string& own_folder) {
-  const Repository repository(git, given.options);
-  const GitCall call = without_alias(repository, given);
+// Whatever goes wrong here, git is still run.
+Forecast prepare(const std::string& git, GitCall& call, const std::string& own_folder) try {
+  const Repository repository(git, call.options);
+  call = without_alias(repository, call);
   // Only its fetch can tell what it will merge. It starts that merge from this folder.
   if (call.command == "pull") setenv(kExecPath, own_folder.c_str(), 0);
-  const Forecast expected = forecast(repository, call.command, call.arguments);
-  require_writable(expected.files, call.command);
-  for (const std::string& folder : expected.empty_folders) make_own_if_empty(folder);
+  return forecast(repository, call.command, call.arguments);
+} catch (const std::exception&) {
+  return {};
+}
+
+// What comes earlier on PATH may be a wrapper that has started us.
+std::string real_git(const std::string& own_folder) {
+  const char* given = std::getenv("PATH");
+  const std::string path = given != nullptr ? given : "";
+  const size_t own = (":" + path + ":").find(":" + own_folder + ":");
+  if (given != nullptr) setenv("PATH", without_folder(path, own_folder).c_str(), 1);
+  const std::string folders = (own != std::string::npos ? path.substr(own) : "") + ":/usr/bin:/bin:" + path;
+  for (const std::string& folder : split(without_folder(folders, own_folder), ':')) {
+    std::string git = folder + "/git";
+    if (struct stat status{};
+        stat(git.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(git.c_str(), X_OK) == 0)
+      return git;
+  }
+  return "git";
 }
 
 int run_git(int argc, char** argv) {
   const std::string own_folder = parent_path(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));
   if (const char* folder = std::getenv(kExecPath); folder != nullptr && folder == own_folder)
     unsetenv(kExecPath);
-  if (const char* path = std::getenv("PATH")) setenv("PATH", without_folder(path, own_folder).c_str(), 1);
-  if (const GitCall call = parse_git_call(Words(argv + 1, argv + argc)); may_change_tree(call.command)) {
-    if (const auto git = find_on_path("git", X_OK)) prepare(*git, call, own_folder);
+  std::string git = real_git(own_folder);
+  if (GitCall call = parse_git_call(Words(argv + 1, argv + argc)); may_change_tree(call.command)) {
+    const Forecast expected = prepare(git, call, own_folder);
+    require_writable(expected.files, call.command);
+    for (const std::string& folder : expected.empty_folders) make_own_if_empty(folder);
   }
-  // git finds its own files by this name.
-  std::string name = "git";
-  argv[0] = name.data();
+  argv[0] = git.data();
   execvp(argv[0], argv);
-  print_error("cordon", system_error("run", "git"));
+  print_error("cordon", system_error("run", git));
   return 127;
 }
 

@@ -10,8 +10,8 @@
 #include <ranges>
 #include <vector>
 
-#include "base/fd.h"
 #include "base/paths.h"
+#include "base/user_files.h"
 
 namespace cordon {
 namespace {
@@ -37,6 +37,8 @@ bool may_make(const std::string& file) {
 }  // namespace
 
 bool may_write(const std::string& file) {
+  // git would replace that symlink, which is then among the files itself.
+  if (!open_without_links(parent_path(file), O_PATH) && errno == ELOOP) return true;
   struct stat status {};
   if (lstat(file.c_str(), &status) != 0) return errno != ENOENT || may_make(file);
   if (S_ISDIR(status.st_mode)) return true;
@@ -51,8 +53,8 @@ void make_own_if_empty(const std::string& folder) {
   std::error_code failure;
   if (lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
       std::filesystem::is_empty(folder, failure) && !std::filesystem::equivalent(folder, ".", failure) &&
-      rmdir(folder.c_str()) == 0)
-    mkdir(folder.c_str(), status.st_mode & ALLPERMS);
+      rmdir(folder.c_str()) == 0 && mkdir(folder.c_str(), S_IRWXU) == 0)
+    chmod(folder.c_str(), status.st_mode & ALLPERMS);
 }
 
 }  // namespace cordon

@@ -6,7 +6,8 @@
 
 namespace cordon {
 
-// A repository's own folder, which a sandbox may have made in any shape. This only reads.
+// A repository's own folder, which a sandbox may have made in any shape. This only reads, and follows no
+// symlink among its files.
 class GitFolder {
  public:
   // The one that a `.git` is or leads to. Nothing if it leads nowhere.
@@ -25,6 +26,9 @@ class GitFolder {
   // `tree` is its working tree, if that is known.
   [[nodiscard]] std::vector<Hazard> hazards(const std::string& tree) const;
 
+  // Where its configuration puts its working tree. Empty if it does not say.
+  [[nodiscard]] std::string configured_tree() const;
+
   // The paths in `tree` at which its index has git look for other repositories. Nothing if that cannot be
   // told.
   [[nodiscard]] std::optional<std::vector<std::string>> submodules(const std::string& tree) const;
@@ -38,5 +42,10 @@ class GitFolder {
   std::string path_;
   std::string common_;
 };
+
+// None unless it is a folder that can be listed, with no symlink on the way.
+std::vector<std::string> paths_in(const std::string& folder);
+// Those at or beneath `folder` that have a `.git`, as far as they can be listed.
+std::vector<std::string> working_trees_beneath(const std::string& folder);
 
 }  // namespace cordon

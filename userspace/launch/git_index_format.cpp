@@ -114,8 +114,8 @@ std::optional<GitLinks> links_in_git_index(std::string_view index, size_t hash_b
   if (!end || *end + hash_bytes > index.size()) return std::nullopt;
   std::string_view extensions = index.substr(*end, index.size() - *end - hash_bytes);
   // git looks for this one from the end of the file, and starts on the others where it says.
-  if (const size_t tail = 12 + 2 * hash_bytes; index.size() >= tail) {
-    const std::string_view last = index.substr(index.size() - tail);
+  for (const size_t tail : {32 + hash_bytes, 12 + 2 * hash_bytes}) {
+    const std::string_view last = index.size() >= tail ? index.substr(index.size() - tail) : "";
     if (last.starts_with("EOIE") && big_endian(last.substr(8, 4)) != *end) return std::nullopt;
   }
   while (extensions.size() >= 8) {

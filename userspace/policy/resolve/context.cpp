@@ -117,7 +117,8 @@ Context Context::of_this_process(const std::string& folder) {
   for (const char* name : {"cordond", kGatewayName, kWorkerName})
     context.own_programs.push_back(join_path(parent_path(context.own_programs[0]), name));
   const std::string guard = join_path(parent_path(parent_path(context.own_programs[0])), kGitGuardPath);
-  if (access(guard.c_str(), X_OK) == 0) context.git_guard = context.own_programs.emplace_back(guard);
+  if (access(guard.c_str(), X_OK) == 0) context.git_guard = guard;
+  context.own_programs.push_back(guard);
   context.resolver = read_resolver_settings(std::ifstream(kResolvConf));
   return context;
 }

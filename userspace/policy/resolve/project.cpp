@@ -83,9 +83,7 @@ std::string follow_git_pointer(const std::string& file, std::string_view prefix)
   line.resize(line.find_last_not_of("\r\n") + 1);
   if (line.size() <= prefix.size() || !line.starts_with(prefix) || line.find('\0') != std::string::npos)
     return {};
-  std::error_code ignored;
-  return std::filesystem::canonical(std::filesystem::path(file).parent_path() / line.substr(prefix.size()),
-                                    ignored);
+  return real_path_for_all(std::filesystem::path(file).parent_path() / line.substr(prefix.size()));
 }
 
 std::string configuration_folder(const std::string& home) { return join_path(home, ".config/cordon"); }
