@@ -66,7 +66,7 @@ cordon_folder(authoring cordon::import cordon::compiler cordon::events)
 cordon_folder(cli cordon::launch cordon::authoring cordon::report CLI11::CLI11 ${NCURSES_LIBRARY} ${TERMINFO_LIBRARY})
 set_source_files_properties(cli/watch/screen.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Each file here is slow to compile by itself.
-set_target_properties(cordon-import-code cordon-authoring-code cordon-gateway-code cordon-cli-code
+set_target_properties(cordon-import-code cordon-authoring-code cordon-gateway-code cordon-cli-code cordon-worker-code
                       PROPERTIES UNITY_BUILD_BATCH_SIZE 4)
 
 cordon_folder(git_guard cordon::base)

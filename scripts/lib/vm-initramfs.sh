@@ -46,13 +46,14 @@ describe_job() {
     declare -p command directory mask uid gid groups environment setup routes terminal_settings
 }
 
-# The programs that $preload names, their libraries, and each symlink on the way to them.
+# The programs that $preload names, their libraries, and each symlink on the way to them. Of a program with a
+# relative path, only the libraries.
 list_preloaded() {
     local names programs
     mapfile -t names < <(grep -v '^#' "$preload" | tr -s ' ' '\n')
     mapfile -t programs < <(PATH=/usr/sbin:/usr/bin:/sbin:/bin type -P -- "${names[@]}" || true)
     {
-        printf '%s\n' /bin /sbin /lib /lib64 /etc/{ld.so.cache,nsswitch.conf,localtime,gitconfig} "${programs[@]}"
+        printf '%s\n' /bin /sbin /lib /lib64 /etc/{ld.so.cache,nsswitch.conf,localtime,gitconfig} "${programs[@]}" | grep ^/
         find /usr/share/git-core/templates /usr/lib/git-core/git -type f
         ldd "${programs[@]}" | grep -o '[[:blank:]]/[^ ]*' | tr -d '[:blank:]'
     } 2>/dev/null | sort -u | while IFS= read -r path; do

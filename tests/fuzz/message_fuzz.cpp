@@ -13,7 +13,7 @@ void fuzz(std::string_view input) {
 
   // These index tables of names.
   if (const auto* event = std::get_if<Event>(&*message)) {
-    require(event->decision < kDecisionNames.size(), "a decision is a known one");
+    require(event->decision <= CORDON_DECISION_ASK, "a decision is a known one");
     require(event->reason < CORDON_REASON_COUNT, "a reason is a known one");
   }
   if (const auto* start = std::get_if<StartRequest>(&*message)) {

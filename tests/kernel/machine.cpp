@@ -100,11 +100,7 @@ std::ostream& operator<<(std::ostream& stream, const Logged& event) { return str
 void Machine::SetUp() {
   static int count = 0;
   if (count++ == 0) set_up_machine();
-  home_ = fmt::format("/home/t{}", count);
-  if (reuses_home_path_) {
-    if (may_exist("/home/t")) std::filesystem::rename("/home/t", home_);
-    home_ = "/home/t";
-  }
+  if (may_exist(home_)) std::filesystem::rename(home_, fmt::format("{}{}", home_, count));
   for (const char* folder : {"", "/work", "/.ssh", "/outside", "/outside/empty"}) {
     std::filesystem::create_directory(home_ + folder);
     ASSERT_EQ(chown((home_ + folder).c_str(), kUser.uid, kUser.uid), 0);

@@ -63,8 +63,8 @@ class Machine : public testing::Test {
   // The sum of their counts.
   [[nodiscard]] uint64_t total(const std::string& file = "events") const;
 
-  std::string home_;
-  bool reuses_home_path_ = false;  // so that the compiler's last table fits again
+  const std::string home_ =
+      "/home/t";  // the same path each time, so that the compiler's last tables fit again
 };
 
 // A machine with cordond running.

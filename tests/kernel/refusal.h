@@ -23,10 +23,7 @@ struct Attempt {
 
 inline void PrintTo(const Attempt& attempt, std::ostream* stream) { *stream << attempt.name; }
 
-class Refusal : public Enforcing, public testing::WithParamInterface<Attempt> {
- protected:
-  Refusal() { reuses_home_path_ = true; }
-};
+class Refusal : public Enforcing, public testing::WithParamInterface<Attempt> {};
 
 #define REFUSALS(subject, attempts) \
   INSTANTIATE_TEST_SUITE_P(subject, Refusal, testing::ValuesIn(attempts), testing::PrintToStringParamName())

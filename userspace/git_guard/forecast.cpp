@@ -1,6 +1,7 @@
 #include "git_guard/forecast.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "base/paths.h"
