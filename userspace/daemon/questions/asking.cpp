@@ -82,15 +82,18 @@ void open_question(Daemon& daemon, Sandbox& sandbox, Event event, Questions::Key
 }
 
 // Until the launcher has answered, the call just goes round.
-bool awaits_vetting(const Daemon& daemon, Sandbox& sandbox, Waiter& waiter, const cordon_waiter& before) {
+bool awaits_vetting(const Daemon& daemon, Sandbox& sandbox, Waiter& waiter) {
   const auto& [call, event] = waiter.call;
   if (call.change != CORDON_CHANGE_UNVETTED) return false;
-  if (std::memcmp(&call.file, &before.file, sizeof(call.file)) != 0) {
+  if (std::memcmp(&call.file, &waiter.last_sent, sizeof(call.file)) != 0) {
     waiter.key = 0;
     waiter.copy.reset();
     const SandboxPtr innermost = innermost_sandbox_around(
         daemon, join_path(daemon.cgroup_root, cgroup_of_thread(static_cast<pid_t>(call.thread))));
-    if (innermost && sandbox.errands.size() < kMaxErrands) {
+    // One at a time, or a file that keeps changing would leave the launcher far behind.
+    if (innermost && !waiter.is_with_launcher && sandbox.errands.size() < kMaxErrands) {
+      waiter.is_with_launcher = true;
+      waiter.last_sent = call.file;
       sandbox.errands.push(VetRequest{call.thread, call.file, call.folder, event.target, event.destination,
                                       event.rule, innermost->record.info.id});
     }
@@ -121,9 +124,9 @@ void take_up(Daemon& daemon, Sandbox& sandbox, WaitingCall call) {
     call.event.argv = std::move(waiter.call.event.argv);
     call.event.grant.clear();
   }
-  const cordon_waiter before = std::exchange(waiter.call, std::move(call)).waiter;
+  waiter.call = std::move(call);
   questions.next_look = std::min(questions.next_look, Clock::now() + 1s);
-  if (awaits_vetting(daemon, sandbox, waiter, before)) return;
+  if (awaits_vetting(daemon, sandbox, waiter)) return;
 
   const Event& event = waiter.call.event;
   if (!waiter.copy) waiter.key = key_of(waiter.call);
@@ -231,6 +234,7 @@ bool take_vetting(Daemon& daemon, Sandbox& sandbox, const Vetted& vetted) {
   const auto found = questions.waiters.find(vetted.thread);
   if (found == questions.waiters.end()) return false;
   Waiter& waiter = found->second;
+  waiter.is_with_launcher = false;
   auto& [call, event] = waiter.call;
   if (call.change != CORDON_CHANGE_UNVETTED || waiter.key != 0 ||
       std::memcmp(&call.file, &vetted.file, sizeof(call.file)) != 0)

@@ -31,6 +31,8 @@ struct Questions {
     Clock::time_point missed_at;  // if it is not heard of again
     std::promise<void> hold;      // the thread goes on when this goes
     Fd copy;                      // the vetted one that it would install
+    cordon_suspect last_sent{};   // to the launcher, to be vetted
+    bool is_with_launcher = false;
   };
   struct Open {
     Event event;
