@@ -196,6 +196,9 @@ void Enforcing::TearDown() {
                "{/run/cordon/sandboxes/,/sys/fs/cgroup/cordon-,/sys/fs/cgroup/*/cordon-,/tmp/cordon-}*") &&
            !runs_any({"cordon", "cordon-gateway", "cordon-cleanup", "cordon-anchor"});
   })) << sh("ls -d /run/cordon/sandboxes/* /sys/fs/cgroup/*/ /tmp/cordon-*; pgrep -a cordon", kRoot);
+  // Or each later test would wait for them, and fail too.
+  if (HasFailure())
+    static_cast<void>(sh("for id in $(ls /run/cordon/sandboxes); do cordon kill $id; done", kRoot));
   for (const std::filesystem::path& reports : std::filesystem::directory_iterator("/run/sanitizers")) {
     EXPECT_THAT(read_file(reports), testing::Not(testing::ContainsRegex("Sanitizer|runtime error")));
     std::filesystem::resize_file(reports, 0);

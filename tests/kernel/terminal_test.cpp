@@ -197,7 +197,8 @@ TEST_F(Terminal, AJoinedCommandGetsAnotherWithJobControl) {
   const std::string own = run("tty");
   type("cordon exec held env PS1='inner> ' bash --norc --noediting\n");
   read_until("inner> ");
-  type("tty; echo reopened >/dev/stdout; sh -c 'echo u\"\"p; sleep 1000'\n");
+  // A shell that is in vfork() when its child is stopped does not stop itself.
+  type("tty; echo reopened >/dev/stdout; sh -c 'echo u\"\"p; exec sleep 1000'\n");
   EXPECT_THAT(read_until("up"), testing::AllOf(Not(HasSubstr(own)), HasSubstr("reopened")));
   type("\032");
   EXPECT_THAT(read_until("inner> "), HasSubstr("Stopped"));
