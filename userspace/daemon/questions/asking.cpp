@@ -81,7 +81,6 @@ void open_question(Daemon& daemon, Sandbox& sandbox, Event event, Questions::Key
   if (!asked.grant.empty() && !is_about_network(asked)) compile_ahead(daemon, sandbox, asked.grant);
 }
 
-// Until the launcher has answered, the call just goes round.
 bool awaits_vetting(const Daemon& daemon, Sandbox& sandbox, Waiter& waiter) {
   const auto& [call, event] = waiter.call;
   if (call.change != CORDON_CHANGE_UNVETTED) return false;
@@ -99,6 +98,15 @@ bool awaits_vetting(const Daemon& daemon, Sandbox& sandbox, Waiter& waiter) {
     }
   }
   return waiter.key == 0 || waiter.copy;
+}
+
+bool try_to_hold(Daemon& daemon, const Sandbox& sandbox, Waiter& waiter, std::chrono::milliseconds time) try {
+  waiter.hold = hold_thread(static_cast<pid_t>(waiter.call.waiter.thread),
+                            sandbox.record.info.cgroup.substr(daemon.cgroup_root.size()), time,
+                            daemon.hold_quota.take(sandbox.quota_owner, 1));
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
 void take_up(Daemon& daemon, Sandbox& sandbox, WaitingCall call) {
@@ -126,19 +134,17 @@ void take_up(Daemon& daemon, Sandbox& sandbox, WaitingCall call) {
   }
   waiter.call = std::move(call);
   questions.next_look = std::min(questions.next_look, Clock::now() + 1s);
-  if (awaits_vetting(daemon, sandbox, waiter)) return;
+  if (awaits_vetting(daemon, sandbox, waiter)) {
+    // Going round, it would take a busy machine's time from the launcher.
+    if (waiter.is_with_launcher) try_to_hold(daemon, sandbox, waiter, nap);
+    return;
+  }
 
   const Event& event = waiter.call.event;
   if (!waiter.copy) waiter.key = key_of(waiter.call);
-  if ((event.grant.empty() && !waiter.copy) || !may_be_asked(questions, event, waiter.key))
+  if ((event.grant.empty() && !waiter.copy) || !may_be_asked(questions, event, waiter.key) ||
+      !try_to_hold(daemon, sandbox, waiter, nap))
     return turn_down(daemon, questions, heard.thread);
-  try {
-    waiter.hold = hold_thread(static_cast<pid_t>(heard.thread),
-                              sandbox.record.info.cgroup.substr(daemon.cgroup_root.size()), nap,
-                              daemon.hold_quota.take(sandbox.quota_owner, 1));
-  } catch (const Error&) {
-    return turn_down(daemon, questions, heard.thread);
-  }
   open_question(daemon, sandbox, event, waiter.key);
 }
 
@@ -234,7 +240,7 @@ bool take_vetting(Daemon& daemon, Sandbox& sandbox, const Vetted& vetted) {
   const auto found = questions.waiters.find(vetted.thread);
   if (found == questions.waiters.end()) return false;
   Waiter& waiter = found->second;
-  waiter.is_with_launcher = false;
+  if (std::exchange(waiter.is_with_launcher, false)) waiter.hold = {};
   auto& [call, event] = waiter.call;
   if (call.change != CORDON_CHANGE_UNVETTED || waiter.key != 0 ||
       std::memcmp(&call.file, &vetted.file, sizeof(call.file)) != 0)
