@@ -161,7 +161,8 @@ TEST_F(Attachments, GoByAContainersOwnPaths) {
       "/sys/fs/cgroup/team2/cgroup.events'; cordon reload; " +
           start + " await 'cordon why --name declared read /volume/file | grep -q \"refused: read /data\"'",
       kRoot);
-  EXPECT_EQ(ask(), "end\n");
+  // `why` goes by the process's root as it is now, and the table follows a moment later.
+  EXPECT_TRUE(comes_true([&] { return ask() == "end\n"; }));
 }
 
 TEST_F(Attachments, AUsersOwnMountsDoNotBecomeADeclaredOnesPaths) {
