@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "base/error.h"
 #include "base/io.h"
 #include "base/paths.h"
 #include "base/text.h"
