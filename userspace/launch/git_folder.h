@@ -6,8 +6,7 @@
 
 namespace cordon {
 
-// A repository's own folder, which a sandbox may have made in any shape. This only reads, and follows no
-// symlink among its files.
+// A repository's own folder, which a sandbox may have made in any shape. This only reads.
 class GitFolder {
  public:
   // The one that a `.git` is or leads to. Nothing if it leads nowhere.

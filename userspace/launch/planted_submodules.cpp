@@ -15,6 +15,7 @@
 #include "host/ownership.h"
 #include "launch/git_folder.h"
 #include "launch/git_index.h"
+#include "policy/resolve/implied_rules.h"
 
 namespace cordon {
 namespace {
@@ -169,8 +170,10 @@ class SubmoduleCheck {
   // It may have moved one of the project's files into a folder that it made, or where nothing is protected.
   [[nodiscard]] bool is_sandboxes(std::string path) const {
     for (; !path_beneath(project_.top, path) && !path_beneath(own_.path(), path); path = parent_path(path)) {
-      if (is_made_by_sandbox(path) || path.ends_with("/node_modules") || path.ends_with("/site-packages"))
-        return true;
+      const auto is_its_name = [&path](std::string_view pattern) {
+        return path.ends_with(pattern.substr(pattern.rfind('/')));
+      };
+      if (is_made_by_sandbox(path) || std::ranges::any_of(kUnprotectedFolders, is_its_name)) return true;
     }
     return false;
   }

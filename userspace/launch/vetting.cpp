@@ -67,11 +67,11 @@ Copy make_copy(const VetRequest& request, const std::vector<Policy>& policies) {
   const std::string old_text = read_plain_file(config, kMaxSettingsBytes).value();
   const std::string new_text = read_plain_file(lock, kMaxSettingsBytes).value();
   if (has_looked_absent(old_text, new_text)) return {.would_lose_settings = true};
+  const std::string submodules = declared_submodules(folder);
   for (const Policy& policy : policies) {
     if (!is_vettable(request, policy)) return {};
     if (copy.difference.empty())
-      copy.difference =
-          harmful_git_difference(old_text, new_text, NetworkRules(policy), declared_submodules(folder));
+      copy.difference = harmful_git_difference(old_text, new_text, NetworkRules(policy), submodules);
   }
   constexpr size_t kMostShown = 8192;
   if (std::vector<std::string> lines = copy.difference; shorten_arguments(lines, kMostShown))

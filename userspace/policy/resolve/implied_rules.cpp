@@ -119,7 +119,7 @@ void mark_private_folders(std::vector<Rule>& added, const Context& context) {
 
 void add_unprotected_folders(std::vector<Rule>& added, const Policy& policy) {
   if (policy.protects_own()) return;
-  for (const char* folder : {"/**/node_modules", "/**/site-packages"})
+  for (const char* folder : kUnprotectedFolders)
     added.push_back(
         {.kind = RuleKind::kProtectExcept, .text = folder, .origin = kBuiltIn, .pattern = folder});
 }

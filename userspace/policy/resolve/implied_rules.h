@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -7,6 +8,9 @@
 #include "policy/resolve/context.h"
 
 namespace cordon {
+
+// Names beneath these are not protected.
+inline constexpr std::array kUnprotectedFolders = {"/**/node_modules", "/**/site-packages"};
 
 // Adds the rules that follow from the written ones, and those that hold under every policy.
 // `policy_files` are the files that it was read from.
