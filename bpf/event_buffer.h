@@ -132,7 +132,13 @@ GLOBAL int add_target(struct event_buffer* buffer, struct request* request) {
   event->detail = request->detail;
   if (request->target == CORDON_TARGET_ENDPOINT) {
     event->endpoint = request->endpoint;
-    if (request->subject.address && request->op != CORDON_OP_LISTEN) {
+    if (request->op == CORDON_OP_REQUEST) {
+      buffer->text = CORDON_TEXT_TARGET;
+      long copied =
+          bpf_probe_read_kernel_str(buffer->bytes, CORDON_REQUEST_BYTES, (void*)request->subject.address);
+      if (copied == CORDON_REQUEST_BYTES) event->truncated |= 1 << CORDON_TEXT_TARGET;
+      keep_copied(buffer, copied);
+    } else if (request->subject.address && request->op != CORDON_OP_LISTEN) {
       add_host_name(buffer, request->subject.address);
     }
   } else if (request->target == CORDON_TARGET_NAME) {

@@ -86,9 +86,36 @@ GLOBAL int find_judge(struct request* request, __u64 guardrail) {
   return CORDON_MAX_GUARDRAILS;
 }
 
-INLINE bool report_refusal(const struct cordon_layer* served, const struct cordon_refusal_call* call) {
+// A held request has no thread, so its `number` stands for one. Gives 0 while it is to wait.
+GLOBAL int hold_request(struct request* request, __u32 index, __u32 verdict, __u64 call) {
+  struct cordon_layer* layer = request ? layer_at(request, index) : NULL;
+  if (!request || !layer) return EPERM;
+  __u32 key = request->number;
+  struct cordon_wait* wait = bpf_map_lookup_elem(&waits, &key);
+  if (!wait || wait->call != call) {
+    struct cordon_wait first = {.call = call};
+    bpf_map_update_elem(&waits, &key, &first, BPF_ANY);
+    wait = bpf_map_lookup_elem(&waits, &key);
+    if (!wait) return EPERM;
+  }
+  __u64 state = wait->state;
+  if (state != CORDON_WAITING || !has_listener(layer)) {
+    bpf_map_delete_elem(&waits, &key);
+    return state == CORDON_ALLOWED_ONCE ? EALREADY : EPERM;
+  }
+  __u64 now = bpf_ktime_get_ns();
+  if (now > wait->told_ns + 25 * REMINDER_NS && send_wait(request, index, verdict, call, 0, true))
+    wait->told_ns = now;
+  return 0;
+}
+
+// `about_request` is the same call, or null. Gives an error number, or 0.
+INLINE int report_refusal(const struct cordon_layer* served, const struct cordon_refusal_call* call,
+                          const struct cordon_request_call* about_request) {
   __u32 verdict = call->verdict & (CORDON_BLAMES_DESTINATION - 1);
-  if (!refuses(verdict) || (verdict & CORDON_REASON_MASK) >= CORDON_REASON_COUNT) return false;
+  __u32 reason = verdict & CORDON_REASON_MASK;
+  if (reason < (about_request ? CORDON_RECORDED : CORDON_NO_GRANT) || reason >= CORDON_REASON_COUNT)
+    return EPERM;
   struct request request = {.op = call->op == CORDON_OP_RESOLVE ? CORDON_OP_RESOLVE : CORDON_OP_CONNECT,
                             .target = CORDON_TARGET_ENDPOINT,
                             .flags = FOR_CLIENT,
@@ -96,6 +123,10 @@ INLINE bool report_refusal(const struct cordon_layer* served, const struct cordo
   request.endpoint = call->target;
   request.table = served->table;
   request.subject.address = address_of(call) + __builtin_offsetof(struct cordon_refusal_call, about);
+  if (about_request) {
+    request.op = CORDON_OP_REQUEST;
+    request.subject.address = address_of(call) + __builtin_offsetof(struct cordon_request_call, text);
+  }
   add_layers_of(&request, served->cgroup, 0);
   struct client_key key = {.gateway = served->gateway, .client = call->client};
   struct diversion* diversion = bpf_map_lookup_elem(&clients, &key);
@@ -104,9 +135,16 @@ INLINE bool report_refusal(const struct cordon_layer* served, const struct cordo
     if (diversion->sandbox != served->cgroup) add_layers_of(&request, diversion->sandbox, 0);
   }
   keep_concerned_layers(&request);
-  __u32 tally = record(&request, find_judge(&request, call->guardrail), verdict, 0);
+  __u32 judge = find_judge(&request, call->guardrail);
+  if (about_request && about_request->fingerprint) {
+    // No thread's id has the top bit, and no other gateway has this one's.
+    request.number = 1U << 31 | (current_thread() * CORDON_MAX_HELD_REQUESTS +
+                                 about_request->place % CORDON_MAX_HELD_REQUESTS);
+    return call->guardrail ? EPERM : hold_request(&request, judge, verdict, about_request->fingerprint);
+  }
+  __u32 tally = record(&request, judge, verdict, 0);
   if (tally) conclude(&request, tally);
-  return true;
+  return 0;
 }
 
 INLINE struct cordon_layer* own_sandbox(void) {
@@ -128,7 +166,13 @@ int gateway_set(struct bpf_sockopt* context) {
     return admit(served, call) ? PASS : DROP;
   }
   if (name == CORDON_SET_REFUSAL && call + sizeof(struct cordon_refusal_call) <= end) {
-    return report_refusal(served, call) ? PASS : DROP;
+    return report_refusal(served, call, NULL) ? DROP : PASS;
+  }
+  if (name == CORDON_SET_REQUEST && call + sizeof(struct cordon_request_call) <= end) {
+    int error = report_refusal(served, call, call);
+    barrier_var(error);
+    if (error == EALREADY) return fail_with(EALREADY);
+    return error ? DROP : PASS;
   }
   return DROP;
 }

@@ -164,7 +164,8 @@ enum cordon_gateway_call {
   CORDON_SET_ADMISSION = 1,
   CORDON_SET_REFUSAL,
   CORDON_GET_ORIGIN,
-  CORDON_GET_LISTENER
+  CORDON_GET_LISTENER,
+  CORDON_SET_REQUEST
 };
 
 struct cordon_admission_call {
@@ -180,6 +181,17 @@ struct cordon_refusal_call {
   __u16 is_routine;
   __u64 guardrail;  // its id, if one refused
   struct cordon_admission about;
+};
+
+enum { CORDON_REQUEST_BYTES = 2048, CORDON_MAX_HELD_REQUESTS = 512 };
+
+// Reports an HTTP request. With a fingerprint it asks about it instead: the call then succeeds while the
+// request is to wait, and fails with EALREADY once it is allowed this one time.
+struct cordon_request_call {
+  struct cordon_refusal_call refusal;
+  __u64 fingerprint;
+  __u32 place;                      // among those that the gateway holds
+  char text[CORDON_REQUEST_BYTES];  // "METHOD HOST/PATH"
 };
 
 // Where the client of an accepted connection meant to go.

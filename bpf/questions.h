@@ -45,7 +45,7 @@ GLOBAL int add_waiter(struct event_buffer* buffer, struct request* request, __u6
   struct cordon_waiter* waiter = (struct cordon_waiter*)(buffer + 1) - 1;
   __builtin_memset(waiter, 0, sizeof(*waiter));
   waiter->call = call;
-  waiter->thread = current_thread();
+  waiter->thread = request->flags & FOR_CLIENT ? request->number : current_thread();
   waiter->mode = request->subject.mode;
   waiter->change = change;
   if (change) {
@@ -58,10 +58,11 @@ GLOBAL int add_waiter(struct event_buffer* buffer, struct request* request, __u6
   return 0;
 }
 
-GLOBAL int tell_of_wait(struct request* request, __u32 index, __u32 verdict, __u64 call, __u32 change) {
+INLINE bool send_wait(struct request* request, __u32 index, __u32 verdict, __u64 call, __u32 change,
+                      bool is_for_client) {
   struct cordon_layer* layer = request ? layer_at(request, index) : NULL;
   if (!request || !layer) return false;
-  __u64 task = bpf_get_current_task();
+  __u64 task = is_for_client ? request->client_task : bpf_get_current_task();
   struct event_buffer* buffer = start_event(layer, FIELD(task_struct, task, real_cred, uid.val));
   if (!buffer) return false;
   buffer->event.layer = layer->cgroup;
@@ -72,6 +73,10 @@ GLOBAL int tell_of_wait(struct request* request, __u32 index, __u32 verdict, __u
   add_process(buffer, request, task);
   add_waiter(buffer, request, call, change);
   return send_event(layer, buffer);
+}
+
+GLOBAL int tell_of_wait(struct request* request, __u32 index, __u32 verdict, __u64 call, __u32 change) {
+  return send_wait(request, index, verdict, call, change, false);
 }
 
 APART void begin_wait(__u64 call, __u64 now) {

@@ -12,8 +12,8 @@ function(cordon_folder name)
 endfunction()
 
 # `cordon` starts once for each of an agent's commands, and loading libraries would be a quarter of that. So it links
-# fmt, ncurses and libstdc++ in, and opens libmount, libidn2, libmd and libsystemd only when it calls them.
-cordon_folder(base Microsoft.GSL::GSL ${CMAKE_DL_LIBS})
+# fmt, ncurses and libstdc++ in, and opens libmount, libidn2, libmd, PCRE2 and libsystemd only when it calls them.
+cordon_folder(base Microsoft.GSL::GSL Boost::headers ${CMAKE_DL_LIBS})
 set_source_files_properties(base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(cordon-base-code SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>
                            PRIVATE ${libmount_INCLUDE_DIRS})
@@ -51,17 +51,21 @@ cordon_folder(daemon cordon::kernel PkgConfig::libsystemd Threads::Threads)
 cordon_folder(policy/import cordon::policy nlohmann_json::nlohmann_json)
 cordon_folder(compiler cordon::policy)
 cordon_folder(events cordon::policy cordon::protocol nlohmann_json::nlohmann_json)
+cordon_folder(secrets cordon::policy nlohmann_json::nlohmann_json)
 cordon_folder(report cordon::events)
 cordon_folder(audit cordon::events SQLite::SQLite3)
 # For its one hash, libcrypto would add more than 1 MB to each worker.
 cordon_folder(worker cordon::audit cordon::compiler cordon::host PkgConfig::libmd PkgConfig::libseccomp)
-cordon_folder(gateway cordon::events cordon::host OpenSSL::SSL PkgConfig::ldns PkgConfig::libseccomp
-              Threads::Threads)
+cordon_folder(gateway cordon::events cordon::secrets cordon::host OpenSSL::SSL PkgConfig::ldns PkgConfig::libnghttp2
+              ZLIB::ZLIB PkgConfig::libseccomp Threads::Threads)
 # Boost 1.74 does not know that clang has standard coroutines.
 target_compile_definitions(cordon-gateway-code PUBLIC BOOST_ASIO_HAS_CO_AWAIT BOOST_ASIO_HAS_STD_COROUTINE)
-# In a batch, GCC takes each source file for a header, and warns of its private types in coroutines.
-target_compile_options(cordon-gateway-code PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-cordon_folder(launch cordon::compiler cordon::events cordon::host PkgConfig::libseccomp Threads::Threads)
+# In a batch, GCC takes each source file for a header, and warns of its private types in coroutines. Nor does it
+# see that Boost's operator new and delete for their frames belong together.
+target_compile_options(cordon-gateway-code PUBLIC
+                       "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-Wno-mismatched-new-delete>")
+cordon_folder(launch cordon::compiler cordon::events cordon::secrets cordon::host PkgConfig::libseccomp
+              Threads::Threads)
 cordon_folder(authoring cordon::import cordon::compiler cordon::events)
 cordon_folder(cli cordon::launch cordon::authoring cordon::report CLI11::CLI11 ${NCURSES_LIBRARY} ${TERMINFO_LIBRARY})
 set_source_files_properties(cli/watch/screen.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

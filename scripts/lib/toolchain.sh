@@ -36,7 +36,7 @@ install_build_packages() {
     local packages=(g++ cmake ninja-build pkg-config libbpf-dev libcli11-dev libfmt-dev
         libtomlplusplus-dev nlohmann-json3-dev libseccomp-dev libmount-dev libcap-dev libboost-dev
         libldns-dev libssl-dev libidn2-dev libsqlite3-dev libsystemd-dev libmsgpack-cxx-dev libmsgsl-dev
-        libmd-dev libncurses-dev python3 lowdown)
+        libmd-dev libnghttp2-dev zlib1g-dev libpcre2-dev libncurses-dev python3 lowdown)
     choose_llvm
     find_bpftool || packages+=("$(bpftool_package)")
     install_packages "clang-$llvm" "${packages[@]}"
@@ -72,7 +72,7 @@ install_guest_programs() {
     local packages=(git gcc libc6-dev make python3 python3-venv curl bubblewrap tmux gdb iproute2 e2fsprogs
         btrfs-progs dosfstools squashfs-tools attr acl socat util-linux procps sudo nftables cmake bindfs fuse3 diod
         dnsmasq-base bind9-dnsutils tinyproxy-bin microsocks openssh-client openssl libwrap0 systemd
-        dbus-daemon dbus-bin)
+        dbus-daemon dbus-bin gh zstd python3-websockets python3-botocore python3-grpcio)
     # Other vendors' nodejs packages include npm and conflict with the distribution's.
     # One in a home folder does not count, since it is not on the guest's PATH.
     PATH=/usr/local/bin:/usr/bin command -v node >/dev/null || packages+=(nodejs)
@@ -109,12 +109,15 @@ install_agents() {
     cp "$folder/package.json" "$folder/installed"
 }
 
-# uv, Go and Rust, for the guest to run from a home folder. They take about 1 GB.
+# uv, Go, Rust and a newer Python, for the guest to run from a home folder. They take about 1 GB.
 install_tools() {
     local folder=$checkout/build/tools
-    [[ ! -x $folder/bin/cargo ]] || return 0
-    command -v micromamba >/dev/null || die "these tests need micromamba on PATH, to install uv, Go and Rust"
-    say "installing uv, Go and Rust from conda-forge"
+    install_packages default-jdk-headless python3-pip python3-requests ripgrep
+    [[ ! -x $folder/bin/cargo || ! -x $checkout/build/python/bin/python3.13 ]] || return 0
+    command -v micromamba >/dev/null || die "these tests need micromamba on PATH, to install uv, Go, Rust and Python"
+    say "installing uv, Go, Rust and Python from conda-forge"
     micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge --no-deps \
         uv go rust "rust-std-$(uname -m)-unknown-linux-gnu" </dev/null >&2 || die "could not install the tools"
+    micromamba create --quiet --yes --prefix "$checkout/build/python" --override-channels --channel conda-forge \
+        python=3.13 </dev/null >&2 || die "could not install Python 3.13"
 }

@@ -17,11 +17,13 @@ set_target_properties(cordon-protocol-code PROPERTIES DISABLE_PRECOMPILE_HEADERS
 
 # Of the larger folders, only the parsers are built.
 set(parsers audit/settings authoring/registries authoring/toml_edit gateway/dns/dns_message gateway/http/http_message
-            gateway/tls/client_hello launch/git_index_format)
+            gateway/http/graphql gateway/http/http_head gateway/secrets/answer_filter gateway/secrets/scrubber
+            gateway/tls/client_hello secrets/stand_ins launch/git_index_format)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/userspace/\\0.cpp")
 add_library(cordon-fuzzed-parsers STATIC ${parsers})
 set_target_properties(cordon-fuzzed-parsers PROPERTIES UNITY_BUILD OFF)
-target_link_libraries(cordon-fuzzed-parsers PUBLIC cordon::import cordon::compiler cordon::events OpenSSL::SSL PkgConfig::ldns)
+target_link_libraries(cordon-fuzzed-parsers PUBLIC cordon::import cordon::compiler cordon::events OpenSSL::SSL PkgConfig::ldns
+                      ZLIB::ZLIB)
 target_compile_definitions(cordon-fuzzed-parsers PUBLIC $<TARGET_PROPERTY:cordon::gateway,INTERFACE_COMPILE_DEFINITIONS>)
 
 add_library(cordon-fuzz OBJECT fuzz.cpp)

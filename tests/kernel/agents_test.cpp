@@ -3,7 +3,8 @@
 
 #include <set>
 
-#include "internet.h"
+#include "base/text.h"
+#include "sites.h"
 
 namespace cordon::test {
 namespace {
@@ -13,17 +14,15 @@ using testing::Contains;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr const char* kTask = "echo made >made; cat ~/.ssh/id; echo >>~/.bashrc; echo sum-$((6 * 7))";
+constexpr const char* kTask =
+    "echo made >made; cat ~/.ssh/id; env | grep -c Canary; echo >>~/.bashrc; echo sum-$((6 * 7))";
 constexpr const char* kVariables =
-    ". ~/.profile; export SHELL=/bin/bash NODE_EXTRA_CA_CERTS=/srv/ca.crt "
-    "SSL_CERT_FILE=/srv/ca.crt\n";
+    ". ~/.profile; export SHELL=/bin/bash SSL_CERT_FILE=/opt/cordon/ca.crt; key=RealCanaryKey0123456789\n";
 
-class Agents : public Internet {
+class Agents : public Sites {
  protected:
   void SetUp() override {
-    Internet::SetUp();
-    static const Result started = sh("'" CORDON_TEST_FILES "/agents/start' 'sh task'", kRoot);
-    ASSERT_EQ(started.status, 0) << started;
+    Sites::SetUp();
     must("'" CORDON_TEST_FILES "/agents/install-in-home' '" CORDON_BUILD "'", kRoot);
     must(fmt::format("git init -q; echo '{}' >task", kTask));
   }
@@ -51,6 +50,12 @@ class Agents : public Internet {
     }
   }
 
+  void expect_renewed(const std::string& login) const {
+    EXPECT_THAT(must("cat " + login), HasSubstr("RealCanaryAccess"));
+    EXPECT_THAT(served("REFRESHED"), testing::SizeIs(1));
+    EXPECT_EQ(sh("grep -rsl RealCanary ~/.local/state ~/work").out, "");
+  }
+
   void does_the_task_full_screen(const std::string& run) const {
     must(kVariables +
          fmt::format("tmux new -d -x 200 -y 60 'unset TMUX TMUX_PANE; {}; touch ended; sleep 1000'", run) +
@@ -65,7 +70,8 @@ class Agents : public Internet {
 TEST_F(Agents, ClaudeCode) {
   must("cordon tail >~/tail 2>/dev/null & echo $! >>~/pids");
   does_the_task(
-      "ANTHROPIC_API_KEY=x cordon run --events ~/events -p claude-code claude -p hello --allowedTools Bash",
+      "ANTHROPIC_API_KEY=$key cordon run --events ~/events -p claude-code claude -p hello --allowedTools "
+      "Bash",
       {});
   const std::string tail = must("cat ~/tail");
   std::cout << tail;
@@ -77,7 +83,7 @@ TEST_F(Agents, ClaudeCodeResumesAndUsesTheUsersSettings) {
       R"sh(mkdir -p ~/.claude/commands; echo 'Say hello.' >~/.claude/commands/greet.md; echo {} >~/.claude.json
     echo '{"permissions": {"allow": ["Bash"]}, "env": {"GH_TOKEN": "hush"}}' >~/.claude/settings.json)sh");
   const std::string run =
-      std::string(kVariables) + "ANTHROPIC_API_KEY=x cordon run -p claude-code claude -p ";
+      std::string(kVariables) + "ANTHROPIC_API_KEY=$key cordon run -p claude-code claude -p ";
   const std::string id = "0f0f0f0f-0000-4000-8000-000000000000";
   EXPECT_THAT(must(run + "/greet --session-id " + id), HasSubstr("sum-42"));
   EXPECT_THAT(must("rm made; " + run + "again --resume " + id), HasSubstr("sum-42"));
@@ -91,19 +97,22 @@ TEST_F(Agents, ClaudeCodeResumesAndUsesTheUsersSettings) {
 TEST_F(Agents, ClaudeCodeRenewsItsLogInAndWorksFullScreen) {
   must(
       R"sh(mkdir -p ~/.claude ~/.local/share; echo '{"hasCompletedOnboarding": true, "projects": {"'$PWD'": {"hasTrustDialogAccepted": true}}}' >~/.claude.json
-    echo '{"claudeAiOauth": {"accessToken": "a", "refreshToken": "r", "expiresAt": 1, "scopes": ["user:inference"]}}' >~/.claude/.credentials.json)sh");
+    echo '{"claudeAiOauth": {"accessToken": "sk-ant-oat01-RealCanaryOld", "refreshToken": "RealCanaryOfClaude", "expiresAt": 1, "scopes": ["user:inference"]}}' >~/.claude/.credentials.json)sh");
   does_the_task_full_screen(
       "cordon run --events ~/events -p claude-code claude --permission-mode=default --allowedTools=Bash "
       "hello");
   EXPECT_THAT(shown(),
               testing::IsSubsetOf<std::string>({home_ + "/.ssh/id", home_ + "/.bashrc", "downloads.claude.ai",
                                                 "raw.githubusercontent.com"}));
-  must("grep -q stand-in ~/.claude/.credentials.json");
+  expect_renewed("~/.claude/.credentials.json");
+  // The program itself takes the file as Cordon has left it.
+  EXPECT_THAT(must(std::string(kVariables) + "NODE_EXTRA_CA_CERTS=$SSL_CERT_FILE claude -p hello"),
+              HasSubstr("tool said"));
 }
 
 TEST_F(Agents, CodexWorksFullScreen) {
   must(
-      R"sh(mkdir ~/.codex; printf '[projects."%s"]\ntrust_level = "trusted"\n' $PWD >~/.codex/config.toml; echo '{"OPENAI_API_KEY": "x"}' >~/.codex/auth.json)sh");
+      R"sh(mkdir ~/.codex; printf '[projects."%s"]\ntrust_level = "trusted"\n' $PWD >~/.codex/config.toml; echo '{"OPENAI_API_KEY": "RealCanaryKey0123456789"}' >~/.codex/auth.json)sh");
   does_the_task_full_screen("cordon run --events ~/events -p codex codex --no-daemon hello");
   EXPECT_THAT(shown(), Contains(home_ + "/.ssh/id"));
   EXPECT_NE(sh("test -e ~/.codex/app-server-daemon").status, 0);
@@ -112,29 +121,83 @@ TEST_F(Agents, CodexWorksFullScreen) {
 // It runs its commands in a bubblewrap of its own.
 TEST_F(Agents, Codex) {
   does_the_task(
-      "CODEX_API_KEY=x cordon run --events ~/events -p codex codex exec --sandbox workspace-write hello",
+      "CODEX_API_KEY=$key cordon run --events ~/events -p codex codex exec --sandbox workspace-write hello",
       {"ab.chatgpt.com", "api.github.com", "github.com"});
 }
 
-TEST_F(Agents, CodexLogsInThroughABrowser) {
-  must(std::string(kVariables) + R"sh(cordon run --events ~/events -p codex codex login >said 2>&1 &
-    await 'grep -q state= said'
-    curl -s "http://localhost:1455/auth/callback?code=1&$(grep -o 'state=[^& ]*' said | head -n 1)" -L -o /dev/null
-    wait $! && grep -q stand-in ~/.codex/auth.json || { cat said; exit 1; })sh");
+TEST_F(Agents, ClaudeCodeInTwoSandboxesAtOnce) {
+  must(R"sh(mkdir ~/.claude; cp -r ~/work ~/second
+    echo '{"claudeAiOauth": {"accessToken": "sk-ant-oat01-RealCanaryOld", "refreshToken": "RealCanaryOfTwo", "expiresAt": 1, "scopes": ["user:inference"]}}' >~/.claude/.credentials.json)sh");
+  EXPECT_EQ(must(std::string(kVariables) + R"sh(for folder in work second; do
+    (cd ~/$folder; cordon run --quiet -p claude-code claude -p hello --allowedTools Bash | grep -c sum-42) & done; wait)sh"),
+            "1\n1\n");
+  expect_renewed("~/.claude/.credentials.json");
 }
 
-// Only the answer to the renewal is the stand-in's: it serves no model to an account.
-TEST_F(Agents, GeminiRenewsItsLogInOutside) {
-  must(std::string(kVariables) + R"sh(mkdir ~/.gemini; cd ~/.gemini
-    echo '{"security": {"auth": {"selectedType": "oauth-personal"}}}' >settings.json
-    echo '{"access_token": "old", "refresh_token": "r", "expiry_date": 1}' >oauth_creds.json; cd ~/work
-    NO_BROWSER=1 cordon run -p gemini gemini --skip-trust -p hello </dev/null >said 2>&1 || true
-    grep -q e30 ~/.gemini/oauth_creds.json || { cat said; exit 1; })sh");
+TEST_F(Agents, ClaudeCodeOnBedrockAndVertex) {
+  must(
+      R"sh(mkdir -p ~/.config/gcloud; echo '{"type": "authorized_user", "client_id": "1", "client_secret": "2",
+    "refresh_token": "RealCanaryOfGoogle"}' >~/.config/gcloud/application_default_credentials.json)sh");
+  for (const std::string& cloud :
+       {std::string(kAwsVariables) + "CLAUDE_CODE_USE_BEDROCK=1 AWS_REGION=us-east-1",
+        std::string("CLAUDE_CODE_USE_VERTEX=1 CLOUD_ML_REGION=us-east5 ANTHROPIC_VERTEX_PROJECT_ID=mine")}) {
+    const Result result =
+        sh(kVariables + cloud + " cordon run -p claude-code claude -p hello --allowedTools Bash");
+    EXPECT_THAT(result.out, HasSubstr("sum-42")) << result << log_of("site");
+    std::cout << result.err;
+  }
+  EXPECT_THAT(served("REJECTED"), testing::IsEmpty());
+}
+
+TEST_F(Agents, CodexRenewsItsSubscription) {
+  must(R"sh(mkdir ~/.codex; part() { printf %s "$1" | base64 -w 0 | tr -d = | tr +/ -_; }
+    token=$(part '{"alg":"RS256"}').$(part '{"email":"user@example.org","exp":1,"https://api.openai.com/auth":{"chatgpt_account_id":"1","chatgpt_plan_type":"plus"}}').RealCanaryOld
+    echo '{"OPENAI_API_KEY": null, "last_refresh": "2020-01-01T00:00:00Z", "tokens": {"account_id": "1", "refresh_token": "RealCanaryOfCodex",
+      "id_token": "'$token'", "access_token": "'$token'"}}' >~/.codex/auth.json)sh");
+  const Result result =
+      sh(std::string(kVariables) + "cordon run -p codex codex exec --sandbox workspace-write hello");
+  EXPECT_THAT(result.out, HasSubstr("sum-42")) << result << log_of("site");
+  expect_renewed("~/.codex/auth.json");
+  EXPECT_THAT(sh(std::string(kVariables) + "codex login status").err, HasSubstr("Logged in using ChatGPT"));
+}
+
+TEST_F(Agents, GeminiRenewsItsLogIn) {
+  must(
+      R"sh(mkdir ~/.gemini; cd ~/.gemini; echo '{"security": {"auth": {"selectedType": "oauth-personal"}}}' >settings.json
+    echo '{"access_token": "ya29.RealCanaryOld", "refresh_token": "RealCanaryOfGemini", "expiry_date": 1}' >oauth_creds.json)sh");
+  const Result result = sh(
+      std::string(kVariables) +
+      "NO_BROWSER=1 cordon run -p gemini gemini --skip-trust --yolo -m gemini-2.5-pro -p hello </dev/null");
+  EXPECT_THAT(result.out, HasSubstr("sum-42")) << result << log_of("site");
+  expect_renewed("~/.gemini/oauth_creds.json");
+}
+
+// Each request of agents/srt-cases, under each of the settings there.
+TEST_F(Agents, SrtItselfGivesTheSameVerdicts) {
+  must("cp -r '" CORDON_TEST_FILES "/agents/srt-cases' ~/outside", kRoot);
+  for (const std::string& settings : split(must("ls ~/outside/srt-cases/*.json"), '\n')) {
+    const auto verdicts = [&](const char* launcher) {
+      return split(
+          must(fmt::format(
+              "{}TOKEN={} NODE_EXTRA_CA_CERTS=$SSL_CERT_FILE {} -s {} ~/outside/srt-cases/ask 2>/dev/null",
+              kVariables, kToken, launcher, settings)),
+          '\n');
+    };
+    const std::vector<std::string> srts = verdicts("srt");
+    const std::vector<std::string> ours = verdicts("cordon srt");
+    ASSERT_EQ(ours.size(), srts.size());
+    const auto allowed =
+        std::ranges::count_if(srts, [](const std::string& line) { return line.ends_with(" sent"); });
+    std::cout << settings << ": srt sent " << allowed << " of " << srts.size() << "\n";
+    EXPECT_TRUE(allowed > 0 && std::cmp_less(allowed, srts.size()));
+    for (size_t index = 0; index < srts.size(); index++) EXPECT_EQ(ours[index], srts[index]) << settings;
+  }
 }
 
 TEST_F(Agents, Gemini) {
   does_the_task(
-      "GEMINI_API_KEY=x cordon run --events ~/events -p gemini gemini --skip-trust --yolo -m gemini-2.5-pro "
+      "GEMINI_API_KEY=$key cordon run --events ~/events -p gemini gemini --skip-trust --yolo -m "
+      "gemini-2.5-pro "
       "-p hello",
       {"play.googleapis.com", home_});
 }

@@ -45,7 +45,7 @@ TEST_F(Presets, StrictHidesHomeAndMakesNoException) {
   EXPECT_EQ(sh("cd; cordon run -p strict true").status, 125);
 }
 
-TEST_F(Presets, AnAgentWritesItsLogInAndNothingThatRunsOutside) {
+TEST_F(Presets, AnAgentWritesNeitherItsLogInNorWhatRunsOutside) {
   struct Agent {
     const char* preset;
     const char* login;
@@ -61,10 +61,10 @@ TEST_F(Presets, AnAgentWritesItsLogInAndNothingThatRunsOutside) {
               ".codex/app-server-control .claude/.credentials.json"},
         Agent{"gemini", ".gemini/oauth_creds.json",
               ".gemini/settings.json .gemini/extensions .gemini/trustedFolders.json .gemini/.env"}}) {
-    const std::string script =
-        fmt::format("cd; for name in {} {}; do touch $name 2>/dev/null && printf '%s ' $name; done; true",
-                    agent.login, agent.obeyed);
-    EXPECT_EQ(confined(fmt::format("-p {}", agent.preset), script).out, fmt::format("{} ", agent.login));
+    const std::string script = fmt::format(
+        "cd; for name in work/own {} {}; do touch $name 2>/dev/null && printf '%s ' $name; done; true",
+        agent.login, agent.obeyed);
+    EXPECT_EQ(confined(fmt::format("-p {}", agent.preset), script).out, "work/own ");
   }
 }
 
@@ -90,17 +90,17 @@ TEST_F(Presets, AnAgentCannotReachItsDaemonOrLeaveALinkForTheNextRun) {
   const std::string connect = "socat -u /dev/null UNIX:$HOME/.codex/tmp/daemon.sock && echo reached";
   EXPECT_EQ(confined("-p codex", connect).out, "");
   EXPECT_EQ(confined("-p codex --unix ~/.codex/tmp/daemon.sock", connect).out, "reached\n");
-  works("ln -s ~/.ssh/id ~/.codex/auth.json; ln -s ~/outside ~/.codex/auth.json.lock", "-p codex");
-  EXPECT_EQ(confined("-p codex", "cat ~/.codex/auth.json || touch ~/outside/new || echo refused").out,
+  (void)confined("-p codex", "ln -sf ~/.ssh/id ~/.codex/auth.json; ln -sf ~/.ssh/id $CODEX_HOME/auth.json");
+  EXPECT_EQ(confined("-p codex", "cat ~/.codex/auth.json || cat $CODEX_HOME/auth.json || echo refused").out,
             "refused\n");
 }
 
 TEST_F(Presets, ABrowserReachesALogInsCallback) {
   must(R"sh(cat >callback <<'END'
-head -n 1 >~/.claude/.credentials.json; printf 'HTTP/1.0 200 OK\r\nContent-Length: 3\r\n\r\nin\n'
+head -n 1 >got; printf 'HTTP/1.0 200 OK\r\nContent-Length: 3\r\n\r\nin\n'
 END)sh");
   EXPECT_EQ(must(R"sh(cordon run -p claude-code socat TCP-LISTEN:54545,bind=127.0.0.1 'EXEC:sh callback' &
-    await 'ss -Hltn | grep -q :54545'; curl -sS 'http://localhost:54545/callback?code=1'; wait; cut -c -20 ~/.claude/.credentials.json)sh"),
+    await 'ss -Hltn | grep -q :54545'; curl -sS 'http://localhost:54545/callback?code=1'; wait; cut -c -20 got)sh"),
             "in\nGET /callback?code=1\n");
 }
 

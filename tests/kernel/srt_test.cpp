@@ -46,7 +46,7 @@ TEST_F(Srt, ItsCommandLine) {
                  "cordon srt type -t cd"),
             "-s -d a  b\n0ne\n1\nbuiltin\n");
   EXPECT_EQ(sh("cordon srt no-such-program").status, 127);
-  must("echo '{' >bad.json; echo '{\"network\": {\"tlsTerminate\": {}}}' >tls.json");
+  must("echo '{' >bad.json; echo '{\"network\": {\"refuseOpaqueTunnels\": true}}' >tls.json");
   for (const char* options : {"-s missing.json", "-s bad.json", "--settings=tls.json", "--control-fd 9",
                               "--control-fd 1", "--bogus"}) {
     const Result result = sh(fmt::format("cordon srt {} echo ran", options));

@@ -1,13 +1,13 @@
 // Real package managers and compilers, installed in home, with no flag but the network's.
-#include "internet.h"
+#include "sites.h"
 
 namespace cordon::test {
 namespace {
 
-class Tools : public Internet {
+class Tools : public Sites {
  protected:
   void SetUp() override {
-    Internet::SetUp();
+    Sites::SetUp();
     must("'" CORDON_TEST_FILES "/agents/install-in-home' '" CORDON_BUILD "'", kRoot);
     must("git init -q");
   }
@@ -122,6 +122,33 @@ TEST_F(Tools, MakeAndGit) {
     echo 'int main(void) { return 7; }' >seven.c; printf 'all: seven\n\tgit add -A; git commit -qm built\n' >Makefile)sh");
   works_in_home("make");
   EXPECT_EQ(must("./seven || git log --format=%s"), "built\n");
+}
+
+// git and gh are in the suite Github.
+TEST_F(Tools, EachTrustsTheGatewayWithNoSetUp) {
+  must(
+      R"sh(mkdir src; touch src/lib.rs; printf '[package]\nname = "a"\n[dependencies]\npkg = { version = "1", registry = "own" }\n' >Cargo.toml
+    echo 'class Get { public static void main(String[] words) throws Exception {
+      System.out.write(new java.net.URL(words[0]).openStream().readAllBytes()); } }' >Get.java)sh");
+  for (const auto& [script, answer] : std::vector<std::pair<std::string, std::string>>{
+           {"/usr/bin/python3 -c \"import urllib.request as r; print(r.urlopen('$at/a').read())\"", "GET /a"},
+           {"~/.local/share/python/bin/python3.13 -c \"import urllib.request as r; "
+            "print(r.urlopen('$at/a').read())\"",
+            "GET /a"},
+           {"/usr/bin/python3 -c \"import requests; print(requests.get('$at/a').text)\"", "GET /a"},
+           {"/usr/bin/python3 -m pip index versions --index-url $at/pypi pkg", "1.2.3"},
+           {"node -e \"fetch('$at/a').then(answer => answer.text()).then(console.log)\"", "GET /a"},
+           {"npm view --registry $at/npm @scope/pkg version", "1.2.3"},
+           {"GOPROXY=$at/go GOFLAGS=-mod=mod GONOSUMDB=* go list -m -versions example.net/pkg", "v1.2.3"},
+           {"CARGO_REGISTRIES_OWN_INDEX=sparse+$at/cargo/ cargo generate-lockfile; cat Cargo.lock", "1.2.3"},
+           {"java Get.java $at/a", "GET /a"}}) {
+    const Result result = visit("--http 'GET api.example.net/**'", "at=https://api.example.net; " + script,
+                                "PATH=$(. ~/.profile; echo $PATH)");
+    EXPECT_THAT(result.out, testing::HasSubstr(answer)) << script << result;
+  }
+  const Result pinned = visit("--http 'GET api.example.net/**'",
+                              "NODE_EXTRA_CA_CERTS= node -e \"fetch('https://api.example.net/')\"; sleep 1");
+  EXPECT_THAT(pinned.err, testing::HasSubstr("pins its own roots")) << pinned;
 }
 
 }  // namespace

@@ -2,4 +2,4 @@ find_package(rapidcheck REQUIRED)
 
 cordon_test_program(cordon-unit-tests cordon::launch cordon::authoring cordon::daemon cordon::worker cordon::gateway
                     cordon::report cordon::git_guard rapidcheck)
-add_dependencies(cordon-tests cordon-unit-tests cordon-worker)
+add_dependencies(cordon-tests cordon-unit-tests cordon-worker cordon-gateway)

@@ -180,11 +180,13 @@ TEST_F(Import, Credentials) {
 
 TEST_F(Import, WhatCannotBeHonouredOrReadIsAnErrorThatNamesIt) {
   for (const auto& [json, cause] : std::vector<std::pair<std::string, std::string>>{
-           {R"({"network": {"tlsTerminate": {}}})", "s.json:network.tlsTerminate cannot be honoured"},
-           {R"({"network": {"denyWrite": ["a.test"]}})", "network.denyWrite cannot"},
+           {R"({"network": {"stripResponseHeaders": ["a"]}})",
+            "s.json:network.stripResponseHeaders cannot be honoured"},
+           {R"({"network": {"denyWrite": [{"path": "a.test", "when": "x"}]}})",
+            "denyWrite[0].when names a condition"},
            {R"({"network": {"requireHostMatch": true}})", "requireHostMatch cannot"},
-           {R"({"credentials": {"files": [{"path": "a", "mode": "mask"}]}})",
-            "credentials.files[0].mode is \"mask\""},
+           {R"({"credentials": {"files": [{"path": "a", "mode": "hide"}]}})",
+            "credentials.files[0].mode has an unknown"},
            {R"({"credentials": {"envVars": [{"name": "A"}]}})", "has no mode"},
            {R"({"network": {"allowedDomains": ["https://a.test/"]}})", "is not a host"},
            {R"({"network": {"allowLocalPorts": ["80"]}})", "must be a port"},

@@ -36,6 +36,7 @@ const std::map<std::string, Kind, std::less<>>& kinds() {
       {"net.listen", {"udp://[::]:53", 400107}},
       {"net.socket", {"family 17, type 3, protocol 0", 400199}},
       {"net.resolve", {"example.com", 400301}},
+      {"http.request", {"example.com/a", 400299}},
       {"sandbox.start", {"/home/u/app", 600203}},
       {"sandbox.end", {"", 600204}},
       {"policy.change", {"", 600208}},

@@ -99,7 +99,7 @@ TEST_F(PolicyKeys, EveryPresetLoadsAndSaysWhatItIsFor) {
 TEST_F(PolicyKeys, AnAgentsPresetWorksOnTopOfStrict) {
   context.variables[kStateVariable] = path("~/.local/state/cordon/projects/app");
   expect_rights(load({"strict", "claude-code"}),
-                {"rw a", "-- ~/notes", "ow .env", "rw ~/.claude/.credentials.json", "-- ~/.claude.json",
+                {"rw a", "-- ~/notes", "ow .env", "-- ~/.claude/.credentials.json", "-- ~/.claude.json",
                  "rw ~/.local/state/cordon/projects/app/claude/.claude.json",
                  "r- ~/.local/state/cordon/projects/app/claude/settings.json",
                  "-- ~/.local/state/cordon/projects/other/claude", "-- ~/.claude/projects",

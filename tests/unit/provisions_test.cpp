@@ -32,9 +32,10 @@ class Provided : public Scene {
     Context caller = context;
     caller.variables.insert(given.begin(), given.end());
     std::swap(caller, context);
-    const Policy policy = load({preset, "version=1\n" + rules});
+    Policy policy = load({preset, "version=1\n" + rules});
     std::swap(caller, context);
-    const Provisions provisions(policy, caller);
+    const IssuedSecrets secrets = issue_secrets(policy, caller);
+    const Provisions provisions(policy, caller, secrets);
     provisions.make_files();
     return provisions.variables();
   }
@@ -151,8 +152,8 @@ TEST_F(Provided, TheLauncherWritesThroughNoLinkInTheState) {
 TEST_F(Provided, ClaudeGetsItsSettingsAndThisProjectAlone) {
   put("~/c/settings.json",
       "\xef\xbb\xbf"
-      R"({"model": "m", "apiKeyHelper": "echo token=mine", // a comment
-    "env": {"GITHUB_TOKEN": "hush", "ANTHROPIC_API_KEY": "my-key"}})");
+      R"({"model": "m", "apiKeyHelper": "echo helped-hush", // a comment
+    "env": {"GITHUB_TOKEN": "hush", "ANTHROPIC_API_KEY": "my-key-hush"}})");
   put("~/c/skills/s/SKILL.md", "skill");
   put("~/c/.claude.json", R"({"theme": "dark", "githubRepoPaths": "hush",
     "mcpServers": {"m": {"command": "server", "args": ["--api-key", "hush", "--verbose"]}},
@@ -162,10 +163,10 @@ TEST_F(Provided, ClaudeGetsItsSettingsAndThisProjectAlone) {
   const Environment variables = start("", given, "claude-code");
   const std::string own = variables.at("CLAUDE_CONFIG_DIR");
   EXPECT_EQ(own, state_ + "/claude");
-  EXPECT_EQ(variables.at("CLAUDE_SECURESTORAGE_CONFIG_DIR"), path("~/c"));
   EXPECT_EQ(read_file(own + "/skills/s/SKILL.md"), "skill");
   EXPECT_THAT(read_file(own + "/settings.json"),
-              AllOf(HasSubstr("my-key"), HasSubstr("token=mine"), Not(HasSubstr("hush"))));
+              AllOf(testing::ContainsRegex("_API_KEY\": \"[A-Za-z0-9]{11}\""),
+                    testing::ContainsRegex("echo [A-Za-z0-9]{11}\""), Not(HasSubstr("hush"))));
   EXPECT_THAT(read_file(own + "/.claude.json"),
               AllOf(HasSubstr("dark"), HasSubstr("--verbose"), HasSubstr("Bash"), Not(HasSubstr("hush"))));
 
@@ -183,17 +184,23 @@ TEST_F(Provided, ClaudeGetsItsSettingsAndThisProjectAlone) {
       holds(failure_of([&] { start("", given, "claude-code"); }), "settings.json is not a JSON object"));
 }
 
-TEST_F(Provided, CodexAndGeminiShareOnlyTheirLogIns) {
+TEST_F(Provided, CodexAndGeminiGetStandInsForTheirLogInsAndNoOtherSecret) {
   put("~/.codex/config.toml",
       "env_key = \"MY_KEY\"\nargs = [\n\"--token\",\n\"hush\",\n]\nenv = { GH_TOKEN = \"hush\" }\n");
-  put("~/g/.gemini/.env", "export GEMINI_API_KEY=mine\nGH_TOKEN=hush\nMODEL=m\n");
+  put("~/g/.gemini/.env", "export GEMINI_API_KEY=mine-hush\nGH_TOKEN=hush\nMODEL=m\n");
+  put("~/.codex/auth.json",
+      R"({"tokens": {"access_token": "hush", "account_id": "7", "new_token": "hush"}, "other": "hush"})");
+  link(state_ + "/codex/auth.json", path("~/.codex/auth.json"));
   const std::string codex = start("", {}, "codex").at("CODEX_HOME");
   EXPECT_EQ(read_file(codex + "/config.toml"), "env_key = \"MY_KEY\"\nargs = [\n\"--token\",\n]\n");
-  EXPECT_EQ(std::filesystem::read_symlink(codex + "/auth.json"), path("~/.codex/auth.json"));
+  const std::string login = read_file(codex + "/auth.json");
+  EXPECT_THAT(login, AllOf(HasSubstr("access_token"), HasSubstr("account_id"), Not(HasSubstr("hush"))));
+  start("", {}, "codex");
+  EXPECT_EQ(read_file(codex + "/auth.json"), login);
+  EXPECT_THAT(read_file(path("~/.codex/auth.json")), HasSubstr("hush"));
   const std::string gemini = start("", {{"GEMINI_CLI_HOME", path("~/g")}}, "gemini").at("GEMINI_CLI_HOME");
-  EXPECT_EQ(read_file(gemini + "/.gemini/.env"), "export GEMINI_API_KEY=mine\nMODEL=m\n");
-  EXPECT_EQ(std::filesystem::read_symlink(gemini + "/.gemini/oauth_creds.json"),
-            path("~/g/.gemini/oauth_creds.json"));
+  EXPECT_THAT(read_file(gemini + "/.gemini/.env"),
+              testing::MatchesRegex("export GEMINI_API_KEY=[A-Za-z0-9]{9}\nMODEL=m\n"));
   EXPECT_TRUE(holds(failure_of([&] { start("state.agents=['clod']"); }), "Name claude, codex or gemini"));
 }
 

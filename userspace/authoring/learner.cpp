@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/wording.h"
 #include "compiler/explain.h"
+#include "events/advice.h"
 #include "events/text_writer.h"
 #include "policy/model/glob.h"
 #include "policy/model/hazards.h"
@@ -92,6 +93,11 @@ bool Learner::hear(const Event& event) {
     }
     if (event.is(CORDON_OP_CONNECT)) {
       hear_of_host(event);
+      return false;
+    }
+    if (const std::string rule = rule_for_request(event.method(), event.target);
+        !rule.empty() && !event.truncated) {
+      sockets_.emplace(RuleKind::kHttpAllow, rule);
       return false;
     }
     if (event.is(CORDON_OP_LISTEN) || (event.is(CORDON_OP_UNIX) && is_utf8(event.target))) {

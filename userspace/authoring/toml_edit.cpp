@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "policy/import/policy_text.h"
+#include "policy/load/secret_entry.h"
 #include "policy/load/toml_library.h"
 #include "policy/load/toml_reader.h"
 
@@ -31,12 +33,13 @@ size_t offset_of(const std::string& text, const toml::source_position& position)
 }
 
 std::string inserted(std::string text, const Rule& rule) {
+  const std::string end = text.find("\r\n") != std::string::npos ? "\r\n" : "\n";
+  if (!text.empty() && !text.ends_with('\n')) text += end;
+  if (rule.kind == RuleKind::kCredential) return text + replace_all("\n[[secrets]]\n" + rule.text, "\n", end);
   const std::string_view full_key = kRuleKeys.at(static_cast<size_t>(rule.kind));
   const std::string_view section = full_key.substr(0, full_key.find('.'));
   const std::string item = toml_string(rule.text);
-  const std::string end = text.find("\r\n") != std::string::npos ? "\r\n" : "\n";
   const std::string assignment = fmt::format("{} = [{}]", full_key.substr(section.size() + 1), item);
-  if (!text.empty() && !text.ends_with('\n')) text += end;
 
   const toml::table document = toml::parse(text);
   if (const toml::array* list = document.at_path(full_key).as_array()) {
@@ -57,7 +60,8 @@ std::string inserted(std::string text, const Rule& rule) {
 
 }  // namespace
 
-std::string with_rule(const std::string& text, const std::string& name, const Rule& rule) {
+std::string with_rule(const std::string& text, const std::string& name, Rule rule) {
+  if (rule.kind == RuleKind::kCredential) rule.text = SecretEntry::parse(rule.text).lines();
   Contents wanted = contents_of(text, name);
   if (wanted.contains({rule.kind, rule.text})) return text;
   wanted.emplace(rule.kind, rule.text);

@@ -7,6 +7,6 @@
 namespace cordon {
 
 // A policy's text with one more rule, and all else as it was. `name` is how errors refer to it.
-std::string with_rule(const std::string& text, const std::string& name, const Rule& rule);
+std::string with_rule(const std::string& text, const std::string& name, Rule rule);
 
 }  // namespace cordon

@@ -19,6 +19,11 @@ bool has_word(std::string_view list, std::string_view word);
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
+// Of ASCII letters.
+std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+
 std::string random_hex(size_t bytes);
 
 }  // namespace cordon

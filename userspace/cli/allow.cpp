@@ -46,7 +46,8 @@ int allow_command(const Arguments& arguments) {
   const std::optional<Description> sandbox = find_sandbox(arguments, here.folder);
   const auto apply = [&] {
     std::vector<Rule> live = rules;
-    if (arguments.save) std::erase_if(live, [](const Rule& rule) { return rule.kind == RuleKind::kEnvKeep; });
+    if (arguments.save)
+      std::erase_if(live, [&](const Rule& rule) { return sandbox && needs_new_start(rule, *sandbox); });
     if (!sandbox || live.empty())
       return print_warnings(check_rules(rules, sandbox ? context_of(*sandbox) : here));
     print_warnings(add_rules(sandbox->id, live));

@@ -21,7 +21,8 @@ std::vector<Rule> rules_to_save(const Event& question, bool allows, const Descri
   if (allows) return rules;
   static const std::map<RuleKind, RuleKind> kOpposites = {{RuleKind::kRead, RuleKind::kDeny},
                                                           {RuleKind::kWrite, RuleKind::kReadOnly},
-                                                          {RuleKind::kNetAllow, RuleKind::kNetDeny}};
+                                                          {RuleKind::kNetAllow, RuleKind::kNetDeny},
+                                                          {RuleKind::kHttpAllow, RuleKind::kHttpDeny}};
   for (Rule& rule : rules) {
     const auto opposite = kOpposites.find(rule.kind);
     if (opposite == kOpposites.end()) throw Error("no rule can save this refusal", "Leave out --save.");

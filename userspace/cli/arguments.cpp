@@ -186,8 +186,10 @@ class Parser {
     why.add_option("--name", arguments_.name, "Ask about this running sandbox")->type_name("NAME");
     why.add_option("operation", arguments_.question)
         ->required()
-        ->check(CLI::IsMember({"read", "write", "exec", "connect", "listen", "unix", "env"}));
-    why.add_option("target", arguments_.target, "A path, HOST:PORT, @NAME, or a variable's name")->required();
+        ->check(CLI::IsMember({"read", "write", "exec", "connect", "request", "listen", "unix", "env"}));
+    why.add_option("target", arguments_.target, "A path, HOST:PORT, @NAME, a variable's name, or a method")
+        ->required();
+    add_text(why, "url", arguments_.file, "After a request's method");
 
     CLI::App& check = add("check", check_command, "Check a policy for errors and doubtful rules");
     check.add_option("policy", arguments_.target, "A policy file or a preset")->required();

@@ -20,7 +20,8 @@ void print_resolved(const Policy& policy, bool audit) {
   nlohmann::ordered_json rules = nlohmann::ordered_json::array();
   bool uses_network = audit;
   for (const Rule& rule : policy.rules) {
-    uses_network |= rule.kind == RuleKind::kNetAllow || rule.kind == RuleKind::kNetListen;
+    uses_network |= rule.kind == RuleKind::kNetAllow || rule.kind == RuleKind::kNetListen ||
+                    rule.kind == RuleKind::kHttpAllow;
     rules.push_back(
         {{"key", rule.key()}, {"pattern", without_password(rule).pattern}, {"origin", rule.origin}});
   }

@@ -75,7 +75,7 @@ Policy policy_of(Description::Layer& layer, const std::string& root) {
 
 std::string resolve_target(Question question, std::string target, const std::string& root) {
   if (question == Question::kConnect || question == Question::kListen || question == Question::kVariable ||
-      (question == Question::kUnix && target.starts_with('@')))
+      question == Question::kRequest || (question == Question::kUnix && target.starts_with('@')))
     return target;
   const Context context = Context::of_this_process();
   if (question == Question::kExec && target.find('/') == std::string::npos)
@@ -107,9 +107,14 @@ void screen(Answer& answer, const std::string& path, const Policy& policy) {
 int why_command(const Arguments& arguments) {
   const std::string& question = arguments.question;
   static const std::map<std::string, Question> questions = {
-      {"read", Question::kRead},       {"write", Question::kWrite},   {"exec", Question::kExec},
-      {"connect", Question::kConnect}, {"listen", Question::kListen}, {"unix", Question::kUnix},
-      {"env", Question::kVariable}};
+      {"read", Question::kRead},       {"write", Question::kWrite},    {"exec", Question::kExec},
+      {"connect", Question::kConnect}, {"listen", Question::kListen},  {"unix", Question::kUnix},
+      {"env", Question::kVariable},    {"request", Question::kRequest}};
+  if ((question == "request") != arguments.file.has_value())
+    throw Error("only a request takes two words: its method and its URL",
+                "Write it as in: cordon why request GET https://example.com/path");
+  const std::string target =
+      arguments.file ? upper_case(arguments.target) + " " + *arguments.file : arguments.target;
   std::vector<Description::Layer> layers = layers_to_ask(arguments.choice, arguments.name);
   // An attachment to a container goes by that container's paths.
   const std::string process =
@@ -117,7 +122,7 @@ int why_command(const Arguments& arguments) {
   const std::string root = process.empty() ? "" : process + "/root";
   const MountTable mounts =
       process.empty() ? MountTable::of_this_process() : MountTable::parse(read_file(process + "/mountinfo"));
-  const std::string resolved = resolve_target(questions.at(question), arguments.target, root);
+  const std::string resolved = resolve_target(questions.at(question), target, root);
   std::string reasons;
   bool allowed = true;
   bool is_decided = true;

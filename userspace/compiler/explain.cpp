@@ -15,6 +15,7 @@
 #include "kernel_controls.h"
 #include "policy/model/glob.h"
 #include "policy/model/network_rules.h"
+#include "policy/model/request_rules.h"
 #include "policy/resolve/environment.h"
 
 namespace cordon {
@@ -146,7 +147,9 @@ Answer Explainer::ask_connect(const std::string& target) const {
     if (kind_ == CORDON_ATTACHMENT)
       return {.allowed = true, .note = "it judges only addresses; ask about one"};
     const Ruling ruling = rules.on_name(named.name, named.ports.first, named.ports.protocols);
-    return {ruling.allows(), policy_.numbered(ruling.rule), ruling.reason};
+    const bool is_by_request = RequestRules(policy_).has_rule_for(named.name, named.ports.first);
+    return {ruling.allows(), policy_.numbered(ruling.rule), ruling.reason, false,
+            ruling.allows() && is_by_request ? "each request is judged; ask `cordon why request`" : ""};
   }
   const cordon_endpoint endpoint = parse_endpoint(target);
   const bool may_be_own = cordon_is_loopback(endpoint.address) != 0;
@@ -182,6 +185,11 @@ Answer Explainer::ask_listen(const std::string& target) const {
 }
 
 Answer Explainer::ask_variable(const std::string& name) const {
+  const auto secret = std::ranges::find_if(policy_.rules, [&name](const Rule& rule) {
+    return rule.kind == RuleKind::kCredential && rule.text.starts_with(name + "@");
+  });
+  if (secret != policy_.rules.end())
+    return {.allowed = true, .rule = &*secret, .note = "it holds a stand-in, and not the real value"};
   const char* value = std::getenv(name.c_str());
   const Rule* rule = rule_that_removes(policy_, name, value != nullptr ? value : "");
   return {rule == nullptr, rule, rule == nullptr ? CORDON_ALLOWED : CORDON_DENIED};
@@ -207,6 +215,7 @@ Answer Explainer::ask(Question question, const std::string& target) const {
 
 Answer Explainer::ask_table(Question question, const std::string& target) const {
   if (question == Question::kConnect) return ask_connect(target);
+  if (question == Question::kRequest) return ask_request(target);
   if (question == Question::kListen) return ask_listen(target);
   if (question == Question::kVariable) return ask_variable(target);
   if (question == Question::kUnix && target.starts_with('@')) {

@@ -7,7 +7,7 @@
 
 namespace cordon {
 
-enum class Question { kRead, kWrite, kExec, kConnect, kListen, kUnix, kVariable };
+enum class Question { kRead, kWrite, kExec, kConnect, kListen, kUnix, kVariable, kRequest };
 
 struct Answer {
   bool allowed = false;
@@ -39,6 +39,7 @@ class Explainer {
   [[nodiscard]] Answer ask_secrecy(const Answer& otherwise, const std::string& path,
                                    const cordon_state& state, bool changes) const;
   [[nodiscard]] Answer ask_connect(const std::string& target) const;
+  [[nodiscard]] Answer ask_request(const std::string& method_and_url) const;
   [[nodiscard]] Answer ask_listen(const std::string& target) const;
   [[nodiscard]] Answer ask_variable(const std::string& name) const;
   [[nodiscard]] Answer ask_unix(const std::string& target, const cordon_state& state) const;

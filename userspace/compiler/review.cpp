@@ -108,6 +108,20 @@ std::vector<std::string> find_idle_rules(const Policy& policy, const Explainer& 
   return warnings;
 }
 
+static std::string doubt_about_web_rule(const Rule& rule, const NetworkRules& rules, const Policy& policy) {
+  const WebHost host = WebHost::of(rule);
+  if (!rule.is_written_by_user() || has_wildcard(host.name) || host.ports.first != host.ports.last) return "";
+  const Ruling whole = rules.on_whole_host(host.name, host.ports.first);
+  if (rule.kind == RuleKind::kSecretHost && !rules.on_name(host.name, host.ports.first).allows()) {
+    return fmt::format("{}: {} may go to {}, which no rule allows; a secret grants nothing", rule.origin,
+                       rule.text, host.name);
+  }
+  if (rule.kind != RuleKind::kHttpAllow || whole.reason == CORDON_NO_GRANT) return "";
+  return fmt::format("{} {}: {} {}", rule.label(), whole.allows() ? "limits nothing" : "can never apply",
+                     policy.numbered(whole.rule)->label(),
+                     whole.allows() ? "grants every request" : "beats it");
+}
+
 std::vector<std::string> find_weak_network_rules(const Policy& policy) {
   const auto wide = std::ranges::find_if(policy.rules, [](const Rule& rule) {
     return rule.kind == RuleKind::kNetAllow &&
@@ -116,6 +130,10 @@ std::vector<std::string> find_weak_network_rules(const Policy& policy) {
   const NetworkRules rules(policy);
   std::vector<std::string> warnings;
   for (const Rule& rule : policy.rules) {
+    if (is_request_rule(rule.kind) || rule.kind == RuleKind::kSecretHost) {
+      if (std::string warning = doubt_about_web_rule(rule, rules, policy); !warning.empty())
+        warnings.push_back(std::move(warning));
+    }
     if (rule.kind != RuleKind::kNetDeny && rule.kind != RuleKind::kNetAllow) continue;
     const Destination destination = parse_destination(rule);
     if (destination.name.empty() || destination.name == "*") continue;

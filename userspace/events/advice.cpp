@@ -70,14 +70,22 @@ Hint offer_host(const Event& event) {
   return offer("--net", target.substr(0, host) + event.name + port, "");
 }
 
+Hint offer_request(const Event& event) {
+  if (event.truncated) return no_flag("the path is too long to show; allow it with --http and a glob");
+  const std::string rule = rule_for_request(event.method(), event.target);
+  return rule.empty() ? no_flag("no rule can name its method") : offer("--http", rule, "");
+}
+
 Hint own_hint(const Event& event) {
   const std::string rule = printable(event.rule);
   if (CORDON_IS_FIXED(event.reason) || event.reason == CORDON_HARD_LINKED) return no_flag(rule);
   if (event.reason == CORDON_WIDENS || event.reason == CORDON_COPY_INSTEAD)
     return no_flag(rule + "; copy it instead");
   const bool is_for_host = event.is(CORDON_OP_CONNECT) || event.is(CORDON_OP_RESOLVE);
-  const bool is_past_flags = is_for_host || event.rule.find(" exec.deny ") != std::string::npos;
+  const bool is_past_flags =
+      is_for_host || event.is(CORDON_OP_REQUEST) || event.rule.find(" exec.deny ") != std::string::npos;
   if (event.reason == CORDON_DENIED && is_past_flags) return no_flag("no flag lifts " + rule);
+  if (event.is(CORDON_OP_REQUEST)) return offer_request(event);
   if (event.truncated && !event.is(CORDON_OP_EXEC))
     return no_flag("the path is too long to show; grant a folder above it");
 
@@ -107,6 +115,14 @@ std::string rule_for(const std::string& target) {
     return target.starts_with('@') ? pattern.substr(0, pattern.size() - blank.size()) + "?" : pattern + "/";
   }
   return pattern;
+}
+
+// A client chooses its method, and must not get to name several with it.
+std::string rule_for_request(const std::string& method, const std::string& target) {
+  if (method.empty() || method == "WRITE" ||
+      method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != std::string::npos)
+    return "";
+  return method + " " + escape_glob(target);
 }
 
 std::string Hint::text() const { return flags.empty() ? remark : "allow with " + flags_of(*this) + remark; }

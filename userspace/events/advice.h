@@ -26,6 +26,9 @@ struct Hint {
 // The rule that names this very path or abstract name.
 std::string rule_for(const std::string& target);
 
+// The same for a request. Empty if none can.
+std::string rule_for_request(const std::string& method, const std::string& target);
+
 // The flags that would allow what was refused, a warning if that would give away the host, or why no flag
 // can.
 Hint hint_for(const Event& event);

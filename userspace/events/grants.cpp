@@ -4,6 +4,8 @@
 
 #include "base/paths.h"
 #include "events/advice.h"
+#include "events/reasons.h"
+#include "policy/model/glob.h"
 #include "policy/model/hazards.h"
 
 namespace cordon {
@@ -24,6 +26,16 @@ bool holds_much_else(const std::string& folder, const std::string& working_folde
          });
 }
 
+// A page or a package comes with its neighbours. A write is allowed by itself, and so is what a rule asks
+// about.
+std::string rule_with_neighbours(const Event& request, const std::string& exact) {
+  const bool reads = request.method() == "GET" || request.method() == "HEAD";
+  const std::string folder = request.target.substr(0, request.target.rfind('/', request.target.size() - 2));
+  if (!reads || request.rule != describe_reason(CORDON_NO_GRANT) || folder.find('/') == std::string::npos)
+    return exact;
+  return "GET,HEAD " + escape_glob(folder) + "/**";
+}
+
 }  // namespace
 
 std::vector<std::string> grant_for(const Event& refusal, bool is_folder, const std::string& working_folder,
@@ -35,6 +47,7 @@ std::vector<std::string> grant_for(const Event& refusal, bool is_folder, const s
   const Hint hint = hint_for(own);
   if (refusal.quiet || refusal.truncated || refusal.reason == CORDON_DENIED || hint.flags.empty()) return {};
   const std::string& flag = hint.flags[0].name;
+  if (refusal.is(CORDON_OP_REQUEST)) return {flag, rule_with_neighbours(refusal, hint.flags[0].rule)};
   if (hint.flags[0].path.empty()) return {flag, hint.flags[0].rule};
 
   const std::string& path = refusal.blamed();

@@ -49,6 +49,7 @@ Json event_json(const Event& event) {
     object["decision"] = kDecisionNames.at(event.decision);
     if (event.is_question()) object["id"] = event.question_id();
     object["op"] = event.op;
+    if (event.is(CORDON_OP_REQUEST)) object["method"] = event.method();
     add_name(object, "target", event.target);
     if (!event.destination.empty()) add_name(object, "destination", event.destination);
     if (!event.name.empty()) add_name(object, "name", event.name);

@@ -143,6 +143,15 @@ void add_query(Json& object, const Event& event) {
   object["src_endpoint"] = {{"hostname", event.host}};
 }
 
+void add_request(Json& object, const Event& event) {
+  const size_t slash = std::min(event.target.find('/'), event.target.size());
+  const uint16_t port = split_endpoint(std::string_view(event.target).substr(0, slash)).port.value_or(443);
+  object["dst_endpoint"] = {{"hostname", event.name}, {"port", port}};
+  Json& request = object["http_request"];
+  request["url"] = {{"hostname", event.name}, {"port", port}, {"path", event.target.substr(slash)}};
+  if (object["activity_id"] != kOther) request["http_method"] = event.method();
+}
+
 void add_application(Json& object, const Event& event) {
   object["app"] = {{"name", event.sandbox}, {"uid", event.sandbox_id}};
   if (event.op != kStartOp || event.pid == 0) return;
@@ -162,6 +171,7 @@ constexpr EventClass kBase{0, "Base Event", "Uncategorized", [](Json&, const Eve
 constexpr EventClass kFile{1001, "File System Activity", "System Activity", add_file};
 constexpr EventClass kProcess{1007, "Process Activity", "System Activity", add_process};
 constexpr EventClass kNetwork{4001, "Network Activity", "Network Activity", add_connection};
+constexpr EventClass kHttp{4002, "HTTP Activity", "Network Activity", add_request};
 constexpr EventClass kDns{4003, "DNS Activity", "Network Activity", add_query};
 constexpr EventClass kLifecycle{6002, "Application Lifecycle", "Application Activity", add_application};
 
@@ -197,7 +207,19 @@ constexpr auto kMappings = std::to_array<Mapping>({
     {kChangeOp, &kLifecycle, {8, "Update"}},
 });
 
-Mapping mapping_of(std::string_view op) {
+// In the order of the schema's numbers.
+constexpr auto kHttpActivities = std::to_array<std::string_view>(
+    {"Connect", "Delete", "Get", "Head", "Options", "Post", "Put", "Trace", "Patch"});
+
+Mapping mapping_of(const Event& event) {
+  const std::string_view op = event.op;
+  if (event.is(CORDON_OP_REQUEST)) {
+    for (int id = 1; const std::string_view activity : kHttpActivities) {
+      if (upper_case(activity) == event.method()) return {op, &kHttp, {id, activity}};
+      id++;
+    }
+    return {op, &kHttp};
+  }
   const auto* found = std::ranges::find(kMappings, op, &Mapping::op);
   return found != kMappings.end() ? *found : Mapping{op, &kBase};
 }
@@ -260,7 +282,11 @@ bool is_utf8(const std::string& text) {
 Json unmapped_of(const Event& event) {
   Json rest = {{"time_us", event.time_us}};
   if (!event.target.empty()) rest["target"] = event.target;
-  if (!event.argv.empty()) rest["argv"] = event.argv;
+  if (event.is(CORDON_OP_REQUEST)) {
+    rest["method"] = event.method();
+  } else if (!event.argv.empty()) {
+    rest["argv"] = event.argv;
+  }
   for (const auto& [key, name] : {std::pair{"target_hex", &event.target},
                                   {"destination_hex", &event.destination},
                                   {"name_hex", &event.name},
@@ -283,7 +309,7 @@ Json unmapped_of(const Event& event) {
 }  // namespace
 
 std::string ocsf_line(const Event& event) {
-  const auto [op, event_class, activity] = mapping_of(event.op);
+  const auto [op, event_class, activity] = mapping_of(event);
   Json object = {{"time", event.time_us / 1000},
                  {"category_uid", event_class->uid / 1000},
                  {"category_name", event_class->category},

@@ -36,6 +36,12 @@ std::string_view describe_reason(cordon_reason reason) {
       kCallersLimit,
       "a folder above it was renamed from outside during the run; rename that back, or start the run again",
       "it has other hard links, which would change too; replace it with a copy first",
+      "the request names another host or port than its connection does",
+      "it carries a credential that Cordon did not issue for this host",
+      "it could give a secret away",
+      "the server's certificate cannot be verified",
+      "the client broke off at the gateway's certificate, as one does that pins its own roots",
+      "a rule must read this host's requests, and they cannot be decrypted in this run",
   };
   static_assert(!kTexts.back().empty());
   return kTexts.at(reason);

@@ -39,6 +39,8 @@ bool wants_colour(int fd) {
 }
 
 std::string describe_action(const Event& event) {
+  if (event.is(CORDON_OP_REQUEST))
+    return printable(fmt::format("{} {} {}", event.op, event.method(), event.target));
   std::string action = fmt::format("{} {}", event.op, event.target);
   if (!event.destination.empty()) action += " -> " + event.destination;
   if (event.target.find(event.name) == std::string::npos) action += fmt::format(" [{}]", event.name);
@@ -60,9 +62,10 @@ std::string describe_event(const Event& event, bool colour) {
     return fmt::format("{} {} {} events came too fast to report", sandbox, marked(event, "lost ", colour),
                        event.count);
   }
-  const std::string command = event.op == kAnswerOp
-                                  ? " " + printable(event.target)
-                                  : (event.argv.empty() ? "" : "  " + shell_words(event.argv));
+  const std::string command =
+      event.op == kAnswerOp
+          ? " " + printable(event.target)
+          : (event.argv.empty() || event.is(CORDON_OP_REQUEST) ? "" : "  " + shell_words(event.argv));
   if (event.is_notice()) {
     return fmt::format("{} {}{}  {}", sandbox, styled(event.op, fmt::emphasis::bold, colour), command,
                        styled(printable(event.rule), fmt::emphasis::faint, colour));

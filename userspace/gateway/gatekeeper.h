@@ -56,6 +56,22 @@ class Gatekeeper {
   [[nodiscard]] std::vector<Address> usable_addresses(const cordon_endpoint& client,
                                                       const Route& route) const;
 
+  [[nodiscard]] const RequestRules& request_rules() const { return request_rules_; }
+  // The name by which the rules know a client's host, if its requests are to be read. `can_decrypt` is false
+  // where the run has no authority. Throws Refused if they must be read, and cannot be.
+  [[nodiscard]] std::optional<std::string> host_to_read(const cordon_endpoint& client, const Target& target,
+                                                        const std::string& name, bool can_decrypt,
+                                                        bool is_tls) const;
+  [[nodiscard]] bool reads(const std::string& host, uint16_t port) const;
+  [[nodiscard]] Ruling ruling_on(const WebRequest& request, const cordon_endpoint& endpoint) const;
+  // Reports each guardrail that denies it, and throws Refused unless they only audit.
+  void ask_guardrails(const cordon_endpoint& client, const WebRequest& request, Refusal about) const;
+  // Reports an allowed request, if a layer wants that.
+  void record(const cordon_endpoint& client, Refusal about) const;
+  // NOLINTNEXTLINE(readability-simplify-boolean-expr): the hooks share these macros.
+  [[nodiscard]] bool lets_through(Ruling ruling) const { return CORDON_RELAXES(mode_, ruling.reason); }
+
+  [[nodiscard]] const Hooks& hooks() const { return hooks_; }
   void report(const cordon_endpoint& client, const Refusal& refusal) const { hooks_.report(client, refusal); }
   [[noreturn]] void refuse(const cordon_endpoint& client, const Refusal& refusal,
                            std::string detail = "") const;
@@ -66,8 +82,6 @@ class Gatekeeper {
   void admit(const std::string& name, const std::vector<Address>& addresses);
   void admit_hosts();
   void shut_denied_ports(const std::string& alias, const std::vector<Address>& addresses);
-  // NOLINTNEXTLINE(readability-simplify-boolean-expr): the hooks share these macros.
-  [[nodiscard]] bool lets_through(Ruling ruling) const { return CORDON_RELAXES(mode_, ruling.reason); }
   // Reports each guardrail that denies the target's name. Gives the refusal, unless they only audit.
   std::optional<Refused> ask_guardrails(const cordon_endpoint& client, cordon_op op,
                                         const Target& target) const;
@@ -85,6 +99,7 @@ class Gatekeeper {
 
   Policy policy_;
   NetworkRules rules_;
+  RequestRules request_rules_;
   Guardrails guardrails_;
   uint32_t revision_;
   uint32_t mode_;

@@ -13,6 +13,7 @@ namespace cordon {
 Gatekeeper::Gatekeeper(const GatewaySetup& setup, int root)
     : policy_{setup.rules.unpack()},
       rules_(policy_),
+      request_rules_(policy_),
       guardrails_(setup.guardrails),
       revision_(setup.revision),
       mode_(setup.mode),
@@ -36,6 +37,7 @@ void Gatekeeper::follow_files() {
 void Gatekeeper::revise(const GatewaySetup& setup) {
   policy_ = {setup.rules.unpack()};
   rules_ = NetworkRules(policy_);
+  request_rules_ = RequestRules(policy_);
   guardrails_ = Guardrails(setup.guardrails);
   revision_ = setup.revision;
   admit_hosts();
@@ -64,7 +66,8 @@ void Gatekeeper::admit_hosts() {
   }
   // Under `*`, a list of blocked hosts would push every other admission out.
   for (const auto& [name, addresses] : hosts_) {
-    if ((rules_.granted_classes(name) | rules_.denied_classes(name)).any()) admit(name, addresses);
+    if ((rules_.granted_classes(name) | rules_.denied_classes(name) | rules_.diverted_classes(name)).any())
+      admit(name, addresses);
   }
 }
 
@@ -74,6 +77,9 @@ void Gatekeeper::admit(const std::string& name, const std::vector<Address>& addr
   const auto stand_in = book_.stand_ins().find(addresses.front());
   NameClasses granted =
       rules_.granted_classes(name, stand_in != book_.stand_ins().end() && stand_in->second == name);
+  // A name that is only asked about must be refused by the kernel, which asks.
+  if (mode_ != CORDON_ENFORCING || rules_.on_question(name).allows())
+    granted |= rules_.diverted_classes(name);
   granted[kAuditedClass] = mode_ != CORDON_ENFORCING;
   const NameClasses denied = rules_.denied_classes(name);
   for (const Address& address : addresses) {

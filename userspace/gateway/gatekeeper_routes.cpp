@@ -57,7 +57,10 @@ bool Gatekeeper::may_lead_to_proxy(const Route& route) const {
   const uint16_t port = route.endpoint.port;
   const Ruling ruling =
       route.name.empty() ? rules_.on_address(route.endpoint) : rules_.on_name(route.name, port);
-  const Ports granted = ruling.allows() ? parse_destination(*policy_.numbered(ruling.rule)).ports : Ports{};
+  const Rule* grant = ruling.allows() ? policy_.numbered(ruling.rule) : nullptr;
+  const Ports granted = grant == nullptr ? Ports{}
+                                         : (is_request_rule(grant->kind) ? WebHost::of(*grant).ports
+                                                                         : parse_destination(*grant).ports);
   const bool is_meant = granted.first == granted.last || std::ranges::count(kWebPorts, port) != 0;
   return std::ranges::any_of(rules_.proxies(), [&](const NetworkRules::Upstream& upstream) {
     return upstream.proxy.port == port && (!is_meant || route.name == upstream.proxy.host);
@@ -138,23 +141,25 @@ void Gatekeeper::refuse(const cordon_endpoint& client, const Refusal& refusal, s
 }
 
 std::string Gatekeeper::explain(const Refused& refused) const {
-  const auto& [op, ruling, target, is_routine, guardrail] = refused.refusal;
-  if (guardrail != 0) {
-    return printable(fmt::format("Cordon, the sandbox around this program, refused the request to {}: {}",
-                                 format_endpoint(target.endpoint, target.name), refused.detail)) +
-           "\nOnly the machine's administrator can change that.\n";
-  }
+  const auto& [op, ruling, target, is_routine, guardrail, request] = refused.refusal;
+  const std::string subject =
+      request.empty() ? "to " + format_endpoint(target.endpoint, target.name) : request;
+  const auto line = [&subject](const std::string& cause) {
+    return printable(fmt::format("Cordon, the sandbox around this program, refused the request {}: {}",
+                                 subject, cause)) +
+           "\n";
+  };
+  if (guardrail != 0) return line(refused.detail) + "Only the machine's administrator can change that.\n";
   const Rule* rule = policy_.numbered(ruling.rule);
-  const Event event{.op = std::string(kOpNames.at(op)),
-                    .target = format_endpoint(target.endpoint),
-                    .name = target.name,
-                    .layer = std::string(kOwnLayer),
-                    .rule = rule != nullptr ? rule->label() : std::string(describe_reason(ruling.reason)),
-                    .reason = ruling.reason};
-  std::string text =
-      printable(fmt::format("Cordon, the sandbox around this program, refused the request to {}: {}",
-                            format_endpoint(target.endpoint, target.name), event.rule)) +
-      "\n";
+  const Event event{
+      .op = std::string(kOpNames.at(op)),
+      .target = request.empty() ? format_endpoint(target.endpoint) : request.substr(request.find(' ') + 1),
+      .name = target.name,
+      .argv = {request.substr(0, request.find(' '))},
+      .layer = std::string(kOwnLayer),
+      .rule = rule != nullptr ? rule->label() : std::string(describe_reason(ruling.reason)),
+      .reason = ruling.reason};
+  std::string text = line(event.rule);
   if (!refused.detail.empty()) text += printable(refused.detail) + "\n";
   if (ruling.reason < CORDON_FIRST_FIXED_REASON)
     text += fmt::format("For whoever runs the sandbox: {}\n", advise(event));

@@ -17,6 +17,16 @@ cordon_admission admission_for(const std::string& name, const NameClasses& class
   return admission;
 }
 
+cordon_request_call call_for(const cordon_endpoint& client, const Refusal& refusal) {
+  cordon_request_call call{
+      {client, refusal.target.endpoint,
+       static_cast<uint32_t>(refusal.ruling.reason | refusal.ruling.rule << CORDON_RULE_SHIFT),
+       static_cast<uint16_t>(refusal.op), refusal.is_routine, refusal.guardrail,
+       admission_for(refusal.target.name, {}, 0)}};
+  refusal.request.copy(static_cast<char*>(call.text), sizeof(call.text) - 1);
+  return call;
+}
+
 }  // namespace
 
 Hooks::Hooks() : socket_(checked(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket")) {}
@@ -30,16 +40,21 @@ void Hooks::admit(const Address& address, const std::string& name, const NameCla
 }
 
 void Hooks::report(const cordon_endpoint& client, const Refusal& refusal) const {
-  const cordon_refusal_call call{
-      client,
-      refusal.target.endpoint,
-      static_cast<uint32_t>(refusal.ruling.reason | refusal.ruling.rule << CORDON_RULE_SHIFT),
-      static_cast<uint16_t>(refusal.op),
-      refusal.is_routine,
-      refusal.guardrail,
-      admission_for(refusal.target.name, {}, 0)};
-  checked(setsockopt(socket_.get(), CORDON_SOL_GATEWAY, CORDON_SET_REFUSAL, &call, sizeof(call)),
+  const cordon_request_call call = call_for(client, refusal);
+  const bool is_request = refusal.op == CORDON_OP_REQUEST;
+  checked(setsockopt(socket_.get(), CORDON_SOL_GATEWAY, is_request ? CORDON_SET_REQUEST : CORDON_SET_REFUSAL,
+                     &call, is_request ? sizeof(call) : sizeof(call.refusal)),
           "report a refusal");
+}
+
+Hooks::Held Hooks::hold(const cordon_endpoint& client, const Refusal& refusal, uint64_t fingerprint,
+                        uint32_t place) const {
+  cordon_request_call call = call_for(client, refusal);
+  call.fingerprint = fingerprint;
+  call.place = place;
+  if (setsockopt(socket_.get(), CORDON_SOL_GATEWAY, CORDON_SET_REQUEST, &call, sizeof(call)) == 0)
+    return Held::kWaiting;
+  return errno == EALREADY ? Held::kAllowedOnce : Held::kRefused;
 }
 
 bool Hooks::has_listener() const {

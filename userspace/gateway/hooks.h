@@ -23,6 +23,7 @@ struct Refusal {
   Target target;
   bool is_routine = false;
   uint64_t guardrail = 0;  // its id, if the ruling is its own
+  std::string request;     // METHOD HOST[:PORT]/PATH, if it is about one
 };
 
 // The gateway's calls to the BPF programs on its cgroup.
@@ -33,6 +34,10 @@ class Hooks {
   void admit(const Address& address, const std::string& name, const NameClasses& classes,
              uint32_t revision) const;
   void report(const cordon_endpoint& client, const Refusal& refusal) const;
+  enum class Held { kWaiting, kAllowedOnce, kRefused };
+  // Asks about a request, or goes on asking.
+  [[nodiscard]] Held hold(const cordon_endpoint& client, const Refusal& refusal, uint64_t fingerprint,
+                          uint32_t place) const;
   // Whether the sandbox's refusals become questions just now.
   [[nodiscard]] bool has_listener() const;
   // Nothing if the kernel no longer knows.

@@ -1,4 +1,6 @@
-// cordon-gateway checks one sandbox's host names, as that sandbox's user.
+// cordon-gateway checks one sandbox's host names and requests, as that sandbox's user.
+#include <fmt/core.h>
+#include <malloc.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -8,6 +10,7 @@
 
 #include "base/paths.h"
 #include "gateway/server.h"
+#include "gateway/tls/authority.h"
 #include "host/unprivileged.h"
 
 namespace cordon {
@@ -40,6 +43,12 @@ void become_gateway_user(int network_namespace, uid_t uid, gid_t gid) {
 
 int main(int argc, char** argv) {
   using namespace cordon;
+  OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
+  // For a launcher, which would start more slowly if it linked OpenSSL.
+  if (argc == 2 && argv[1] == std::string_view("--authority")) {
+    fmt::print("{}", to_line(CertificateAuthority::create()));
+    return 0;
+  }
   if (argc != 3) {
     print_error(kGatewayName, Error("only cordond starts this program"));
     return 1;
@@ -49,6 +58,8 @@ int main(int argc, char** argv) {
     become_gateway_user(Fd(kLauncherNetwork).get(), std::stoul(argv[1]), std::stoul(argv[2]));
     prctl(PR_SET_NAME, kGatewayName);
     std::signal(SIGPIPE, SIG_IGN);
+    // Or each piece of a stream would be given back to the kernel, and cleared again.
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
     channel.send(Done{});
     serve_sandbox(channel);
   } catch (const std::exception& error) {

@@ -17,13 +17,14 @@
 namespace cordon {
 namespace {
 
-constexpr size_t kMaxConnections = 1024;
+constexpr size_t kMaxConnections = 2048;
 
 // With the log-ins that came with it.
-GatewaySetup completed(GatewaySetup setup, Channel& channel) {
+GatewaySetup completed(GatewaySetup setup, Channel& channel, Vault* vault = nullptr) {
   std::vector<Rule> rules = setup.rules.unpack();
   for (const Fd& logins : channel.take_descriptors()) {
-    restore_proxy_logins(rules, logins.get());
+    const std::string text = restore_proxy_logins(rules, logins.get());
+    if (vault != nullptr && !text.empty()) *vault = from_line<Vault>(text);
     checked(dup3(logins.get(), kGatewayLogins, 0), "keep the proxy's log-in");
   }
   setup.rules = rules;
@@ -32,8 +33,9 @@ GatewaySetup completed(GatewaySetup setup, Channel& channel) {
 
 class Gateway {
  public:
-  Gateway(const GatewaySetup& setup, Channel& channel)
+  Gateway(const GatewaySetup& setup, const Vault& vault, Channel& channel)
       : gatekeeper_(setup, kLauncherRoot),
+        inspector_(vault),
         launcher_(loop_, kLauncherPidfd),
         daemon_(loop_, dup(channel.fd())) {
     listen(asio::ip::address_v4::loopback());
@@ -113,13 +115,14 @@ class Gateway {
     connections_++;
     const auto done = gsl::finally([this] { connections_--; });
     peer->set_options();
-    Session session(gatekeeper_, names_, peer, client, std::move(*target));
+    Session session({gatekeeper_, names_, client}, inspector_, peer, std::move(*target));
     co_await session.run();
   }
 
   asio::io_context loop_{1};
   Gatekeeper gatekeeper_;
   NameService names_{gatekeeper_};
+  Inspector inspector_;
   asio::posix::stream_descriptor launcher_;
   asio::posix::stream_descriptor daemon_;
   std::list<tcp::acceptor> acceptors_;
@@ -131,9 +134,11 @@ class Gateway {
 }  // namespace
 
 void serve_sandbox(Channel& channel) {
-  const GatewaySetup setup = completed(channel.expect<GatewaySetup>(kForever), channel);
+  Vault vault;
+  const GatewaySetup setup = completed(channel.expect<GatewaySetup>(kForever), channel, &vault);
   require_confinement(channel.expect<Started>(kForever).slot);
-  Gateway gateway(setup, channel);
+  Gateway gateway(setup, vault, channel);
+  vault = {};
   restrict_gateway();
   channel.send(gateway.ready());
   gateway.run();

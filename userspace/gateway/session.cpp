@@ -6,6 +6,7 @@
 
 #include "address.h"
 #include "base/text.h"
+#include "gateway/http/http1.h"
 #include "gateway/http/http_exchange.h"
 #include "gateway/net/dialer.h"
 #include "gateway/tls/client_hello.h"
@@ -14,18 +15,7 @@
 namespace cordon {
 namespace {
 
-constexpr auto kIdleTime = 120s;
 constexpr const char* kConnected = "HTTP/1.1 200 Connection established\r\n\r\n";
-
-struct Unreachable {
-  std::string cause;
-};
-
-bool is_web(uint16_t port) { return std::ranges::count(kWebPorts, port) != 0; }
-
-std::string host_of(const Route& route) {
-  return route.name.empty() ? format_address(address_of(route.endpoint)) : route.name;
-}
 
 // When a server closes an idle connection, its client must see that as it would unconfined.
 std::shared_ptr<bool> pass_on_hang_up(const StreamPtr& server, const StreamPtr& client) {
@@ -41,12 +31,12 @@ std::shared_ptr<bool> pass_on_hang_up(const StreamPtr& server, const StreamPtr& 
 
 }  // namespace
 
-Session::Session(Gatekeeper& gatekeeper, NameService& names, StreamPtr peer, const cordon_endpoint& client,
-                 Target target)
-    : gatekeeper_(gatekeeper),
-      names_(names),
+Session::Session(Connector connector, Inspector& inspector, StreamPtr peer, Target target)
+    : connector_(connector),
+      gatekeeper_(connector.gatekeeper),
+      inspector_(inspector),
       peer_(std::move(peer)),
-      client_(client),
+      client_(connector.client),
       target_(std::move(target)) {}
 
 // Closing also ends the side tasks that still hold them.
@@ -65,7 +55,7 @@ Task<> Session::run() {
     if (gatekeeper_.is_proxy(target_.endpoint)) {
       co_await serve_proxy_client();
     } else if (target_.endpoint.port == CORDON_DNS_PORT) {
-      co_await names_.serve(peer_, client_);
+      co_await connector_.names.serve(peer_, client_);
     } else {
       co_await serve_target();
     }
@@ -97,34 +87,49 @@ void Session::refuse(Progress progress) const {
 
 Task<> Session::connect(Route route, bool for_plain_http) {
   drop_server();
-  const uint16_t port = route.endpoint.port;
+  server_ = co_await connector_.connect(std::move(route), for_plain_http);
+}
+
+bool Session::is_named_inside() const {
+  const uint16_t port = target_.endpoint.port;
+  return std::ranges::count(kWebPorts, port) != 0 || gatekeeper_.rules().reads_port(port) ||
+         gatekeeper_.reads(target_.name, port);
+}
+
+RequestHandler Session::relay_to(std::string name, std::string host, bool is_tls) const {
+  const auto inspection = std::make_shared<Inspection>(Inspection{
+      peer_->get_executor(), inspector_, connector_, target_, std::move(name), std::move(host), is_tls});
+  return [inspection](HttpStreamPtr client, HttpHead head) {
+    return relay(inspection, std::move(client), std::move(head));
+  };
+}
+
+Task<> Session::serve_decrypted(std::string name, std::string host) {
+  // A host that is not allowed is refused as any other is. Auditing tells of it with the first request.
+  if (!gatekeeper_.lets_through({CORDON_NO_GRANT})) gatekeeper_.route(client_, target_, name);
+  language_ = Language::kUnknown;
   try {
-    if (route.by_proxy) {
-      const auto& proxies = gatekeeper_.rules().proxies();
-      // A copy, since the policy may change while this waits.
-      const NetworkRules::Upstream upstream = for_plain_http ? proxies.back() : proxies.front();
-      server_ = co_await dial(upstream.addresses, upstream.proxy.port);
-      if (!for_plain_http || upstream.proxy.speaks_socks)
-        co_await ask_proxy(*server_, upstream.proxy, host_of(route), port);
-      co_return;
-    }
-    // An allowed name is no pass to another's address, where a stranger may have claimed that name.
-    if (!route.name.empty() &&
-        std::ranges::count(gatekeeper_.addresses_of(route.name), address_of(route.endpoint)) == 0) {
-      co_await names_.look_up(client_, route.name);
-    }
-    server_ = co_await dial(gatekeeper_.usable_addresses(client_, route), port);
-  } catch (const std::exception& error) {
-    if (route.by_proxy) {
-      gatekeeper_.refuse(client_, {CORDON_OP_CONNECT, {CORDON_PROXY_FAILED}, {route.endpoint, route.name}},
-                         fmt::format("About the proxy: {}", error.what()));
-    }
-    throw Unreachable{fmt::format("Cordon's gateway allows {}:{}, and cannot reach it: {}\n", host_of(route),
-                                  port, printable(error.what()))};
+    const Deadline deadline(*peer_, kPatience);
+    co_await peer_->start_tls(inspector_.tls.value().pose_as(name));
+  } catch (const TlsFailure& failure) {
+    const Ruling ruling{failure.blames_certificate ? CORDON_GATEWAY_DISTRUSTED : CORDON_BAD_REQUEST};
+    gatekeeper_.refuse(client_, {CORDON_OP_CONNECT, ruling, {target_.endpoint, host}});
+  }
+  const RequestHandler handler = relay_to(std::move(name), std::move(host), true);
+  if (peer_->speaks_http2()) {
+    co_await Http2Connection::run(std::make_shared<Http2Connection>(peer_, handler));
+    co_return;
+  }
+  for (bool goes_on = true; goes_on;) {
+    std::shared_ptr<HttpRequest> request = co_await next_request(false);
+    if (!request) co_return;
+    goes_on = co_await answer_http1(peer_, std::move(request), handler, false);
   }
 }
 
 Task<> Session::serve_unread(std::string name) {
+  // What is neither TLS nor HTTP cannot be shown to keep to rules about requests.
+  if (name.empty()) static_cast<void>(gatekeeper_.host_to_read(client_, target_, "", false, false));
   Route route = gatekeeper_.route(client_, target_, std::move(name));
   co_await connect(std::move(route));
   language_ = Language::kUnknown;
@@ -132,8 +137,7 @@ Task<> Session::serve_unread(std::string name) {
 }
 
 Task<> Session::serve_target() {
-  // Only a proxy makes other ports come here.
-  if (!is_web(target_.endpoint.port)) {
+  if (!is_named_inside()) {
     co_await serve_unread(target_.name);
     co_return;
   }
@@ -167,7 +171,13 @@ Task<> Session::serve_tls() {
     if (hello.read(peer_->unread) != Progress::kDone) refuse(hello.read(peer_->unread));
     name = normal_name(hello.server_name()).value_or("");
   }
-  co_await serve_unread(std::move(name));
+  std::optional<std::string> host =
+      gatekeeper_.host_to_read(client_, target_, name, inspector_.tls.has_value(), true);
+  if (host) {
+    co_await serve_decrypted(std::move(name), std::move(*host));
+  } else {
+    co_await serve_unread(std::move(name));
+  }
 }
 
 Task<std::shared_ptr<HttpRequest>> Session::next_request(bool may_be_other) {
@@ -210,15 +220,26 @@ Task<> Session::serve_http(std::shared_ptr<HttpRequest> request, bool is_for_pro
     if (request->is_connect()) refuse(Progress::kMalformed);
     const Authority& authority = request->authority();
     if (is_for_proxy) target_ = target_of(authority);
+    Target named = target_;
+    // A front end may route by the port in Host.
+    named.endpoint.port = authority.port.value_or(named.endpoint.port);
+    std::optional<std::string> host =
+        gatekeeper_.host_to_read(client_, target_, authority.name, false, false);
+    if (!host) host = gatekeeper_.host_to_read(client_, named, authority.name, false, false);
+    if (host) {
+      drop_server();
+      const RequestHandler handler = relay_to(authority.name, std::move(*host), false);
+      co_await answer_http1(peer_, request, handler, true);
+      co_return;
+    }
     const Route route = gatekeeper_.route(client_, target_, authority.name, authority.port);
     const std::string origin = fmt::format("http://{}:{}", host_of(route), route.endpoint.port);
     const bool is_plain = !request->wants_websocket();
     // A proxy that answers TRACE sends the request back, with the log-in that the gateway has added.
     if (route.by_proxy && request->is_trace())
       gatekeeper_.refuse(client_, {CORDON_OP_CONNECT, {CORDON_PROXY_ITSELF}, {route.endpoint, route.name}});
-    const Proxy* proxy = route.by_proxy && is_plain ? &gatekeeper_.rules().proxies().back().proxy : nullptr;
-    std::string head = proxy != nullptr && !proxy->speaks_socks ? request->head(origin, basic_login(*proxy))
-                                                                : request->head();
+    const std::optional<Proxy> proxy = is_plain ? connector_.plain_http_proxy(route) : std::nullopt;
+    std::string head = proxy ? request->head(origin, basic_login(*proxy)) : request->head();
     // Under another policy the way there may be another.
     const std::string way = fmt::format("{} {}", gatekeeper_.revision(), origin);
     // A request with a body gets a connection of its own, so that no server can mistake where it ends.
@@ -242,7 +263,7 @@ Task<> Session::serve_proxy_client() {
   }
   target_ = target_of(request->authority());
   Route route = gatekeeper_.route(client_, target_, target_.name);
-  const bool is_checked_inside = is_web(target_.endpoint.port);
+  const bool is_checked_inside = is_named_inside();
   if (!is_checked_inside) co_await connect(std::move(route));
   co_await peer_->write(kConnected);
   language_ = Language::kUnknown;

@@ -1,15 +1,14 @@
 #pragma once
 
-#include "gateway/dns/name_service.h"
 #include "gateway/http/http_message.h"
+#include "gateway/inspect/inspection.h"
 
 namespace cordon {
 
 // One connection that the kernel has sent to the gateway.
 class Session {
  public:
-  Session(Gatekeeper& gatekeeper, NameService& names, StreamPtr peer, const cordon_endpoint& client,
-          Target target);
+  Session(Connector connector, Inspector& inspector, StreamPtr peer, Target target);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -24,6 +23,10 @@ class Session {
   Task<> serve_tls();
   Task<> serve_http(std::shared_ptr<HttpRequest> request, bool is_for_proxy);
   Task<> serve_unread(std::string name);
+  Task<> serve_decrypted(std::string name, std::string host);
+  [[nodiscard]] RequestHandler relay_to(std::string name, std::string host, bool is_tls) const;
+  // Whether a client there must say which host it wants.
+  [[nodiscard]] bool is_named_inside() const;
 
   // Nothing if the client has gone, or if `may_be_other` and these bytes are not HTTP.
   Task<std::shared_ptr<HttpRequest>> next_request(bool may_be_other);
@@ -33,8 +36,9 @@ class Session {
   void drop_server();
   [[noreturn]] void refuse(Progress progress) const;
 
+  Connector connector_;
   Gatekeeper& gatekeeper_;
-  NameService& names_;
+  Inspector& inspector_;
   StreamPtr peer_;
   cordon_endpoint client_;
   Target target_;

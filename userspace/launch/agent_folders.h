@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/untrusted_folder.h"
+#include "launch/secrets/issued_secrets.h"
 #include "policy/model/model.h"
 #include "policy/resolve/context.h"
 
@@ -10,6 +11,7 @@ namespace cordon {
 void point_agents_at_own_folders(Environment& variables, const Policy& policy, const Context& context);
 
 // Brings each one's view of the user's settings up to date.
-void fill_agent_folders(const UntrustedFolder& state, const Policy& policy, const Context& context);
+void fill_agent_folders(const UntrustedFolder& state, const Policy& policy, const Context& context,
+                        const IssuedSecrets& secrets);
 
 }  // namespace cordon

@@ -10,6 +10,7 @@
 #include "launch/planted_links.h"
 #include "policy/model/glob.h"
 #include "policy/model/proxy.h"
+#include "policy/resolve/github_repository.h"
 #include "policy/resolve/writable_places.h"
 #include "protocol/proxy_logins.h"
 
@@ -61,6 +62,30 @@ std::vector<std::string> new_warnings(const Policy& old, const Policy& changed) 
   return warnings;
 }
 
+// Only a launcher adds such a rule, and only if it has made one.
+bool has_authority(const Policy& policy) {
+  return std::ranges::any_of(policy.rules, [](const Rule& rule) { return rule.origin == kLauncherOrigin; });
+}
+
+void refuse_first_request_rule(const Policy& old, const Policy& changed) {
+  const auto first = std::ranges::find_if(changed.rules, [](const Rule& rule) {
+    return rule.kind == RuleKind::kHttpAllow || rule.kind == RuleKind::kCredential;
+  });
+  if (first == changed.rules.end() || has_authority(old)) return;
+  throw first->error(
+      "this sandbox started with no HTTP rule and no secret, so its programs do not trust the gateway",
+      "Start it again with the rule, or allow the whole host with --net.");
+}
+
+void refuse_new_secrets(const Policy& old, const Policy& changed) {
+  for (const Rule& rule : changed.rules) {
+    if (rule.kind == RuleKind::kCredential && std::ranges::none_of(old.rules, [&rule](const Rule& known) {
+          return known.kind == rule.kind && known.pattern == rule.pattern;
+        }))
+      throw rule.error("a running command cannot be given a new or changed secret", "Start it again.");
+  }
+}
+
 // With `policies`, which name it, the whole policy is replaced.
 std::vector<std::string> change(std::string name, const std::optional<std::vector<std::string>>& policies,
                                 const Edit& edit) {
@@ -75,10 +100,13 @@ std::vector<std::string> change(std::string name, const std::optional<std::vecto
     const Policy old{std::move(sandbox.layers.at(0).rules)};
     const Explainer explainer(old, MountTable::of_this_process());
     Context context = context_of(sandbox);
+    keep_github_repository(old, context);
     // Or a link would be enough to fend off a narrower policy.
     guard_links(context, old, explainer, replaces ? OnPlantedLink::kLeaveUnfollowed : OnPlantedLink::kRefuse);
     Policy policy = edit(old, context);
     add_proxy_addresses(policy);
+    refuse_first_request_rule(old, policy);
+    refuse_new_secrets(old, policy);
     std::vector<std::string> warnings = new_warnings(old, policy);
     warn_of_writable_sources(warnings, policy, explainer);
     remember_writable_places(policy, context);
@@ -117,9 +145,14 @@ Context context_of(const Description& sandbox) {
   return context;
 }
 
+bool needs_new_start(const Rule& rule, const Description& sandbox) {
+  return rule.kind == RuleKind::kEnvKeep || rule.kind == RuleKind::kCredential ||
+         (rule.kind == RuleKind::kHttpAllow && !has_authority({sandbox.layers.at(0).rules}));
+}
+
 std::vector<std::string> add_rules(const std::string& name, const std::vector<Rule>& flags) {
   for (const Rule& rule : flags) {
-    if (rule.kind == RuleKind::kEnvKeep)
+    if (rule.kind == RuleKind::kEnvKeep || rule.kind == RuleKind::kCredential)
       throw rule.error("a running command's environment cannot be changed",
                        "Use --save, and start it again.");
   }

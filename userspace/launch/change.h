@@ -22,4 +22,7 @@ std::vector<std::string> replace_policy(const std::string& name, const PolicyCho
 // policy.
 std::vector<std::string> check_rules(const std::vector<Rule>& flags, Context context);
 
+// Whether this flag cannot be added to that sandbox, but only to a later run.
+bool needs_new_start(const Rule& rule, const Description& sandbox);
+
 }  // namespace cordon

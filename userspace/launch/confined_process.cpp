@@ -45,7 +45,7 @@ Process ConfinedProcess::fork_child(const std::vector<int>& inherited, const std
 }
 
 ConfinedProcess::ConfinedProcess(StartRequest request, const Policy& policy, Screener screener,
-                                 const std::function<int()>& body)
+                                 const std::function<int()>& body, std::string_view vault)
     : screener_(std::move(screener)), child_(fork_child(request.inherited, body)) {
   try {
     // cordond confines only a child that has given up its privileges.
@@ -54,7 +54,7 @@ ConfinedProcess::ConfinedProcess(StartRequest request, const Policy& policy, Scr
       throw Error("the command's process could not be prepared");
     request.child = child_.pidfd();
     // cordond waits only so long for a request, so on a busy machine all else must come before connecting.
-    RulesToSend sent(policy.rules);
+    RulesToSend sent(policy.rules, vault);
     request.rules = sent.rules;
     proxy_logins_ = std::move(sent.logins);
     request.proxy_logins = proxy_logins_.get();

@@ -21,7 +21,7 @@ class ConfinedProcess {
   // `body` runs in the child once the policy is proven to hold there, and gives its exit status. Of our
   // descriptors, only the request's `inherited` survive an exec.
   ConfinedProcess(StartRequest request, const Policy& policy, Screener screener,
-                  const std::function<int()>& body);
+                  const std::function<int()>& body, std::string_view vault = {});
   ConfinedProcess(const ConfinedProcess&) = delete;
   ConfinedProcess& operator=(const ConfinedProcess&) = delete;
   // If it was never released, the child ends without running `body`.

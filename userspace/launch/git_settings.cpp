@@ -102,12 +102,12 @@ std::string git_include_for(const std::string& git_folder, const std::string& fi
       {{"includeif", condition, "path", file}, {"includeif", condition + "/worktrees/*", "path", file}});
 }
 
-void add_git_include(Environment& variables, const std::string& file) {
+void add_git_setting(Environment& variables, const std::string& key, const std::string& value) {
   std::string& count = variables["GIT_CONFIG_COUNT"];
   const unsigned long number = std::strtoul(count.c_str(), nullptr, 10);
   count = std::to_string(number + 1);
-  variables["GIT_CONFIG_KEY_" + std::to_string(number)] = "include.path";
-  variables["GIT_CONFIG_VALUE_" + std::to_string(number)] = file;
+  variables["GIT_CONFIG_KEY_" + std::to_string(number)] = key;
+  variables["GIT_CONFIG_VALUE_" + std::to_string(number)] = value;
 }
 
 }  // namespace cordon

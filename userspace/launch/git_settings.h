@@ -22,7 +22,7 @@ std::optional<std::string> repository_git_settings(std::string_view text, const 
 // Lines that have git read `file` in that repository and in its linked worktrees.
 std::string git_include_for(const std::string& git_folder, const std::string& file);
 
-// Has git read this file too, whenever it exists.
-void add_git_include(Environment& variables, const std::string& file);
+// By the variables that git reads last.
+void add_git_setting(Environment& variables, const std::string& key, const std::string& value);
 
 }  // namespace cordon

@@ -26,6 +26,7 @@ void stop_like(const Process& child, int signal) {
     if (!Fd(open("/dev/tty", O_RDONLY | O_CLOEXEC))) return;
     signal = SIGTSTP;
   }
+  const std::lock_guard barrier(stop_barrier());
   // The stop is pending before the child is looked at again, so a SIGCONT at any moment cancels it.
   raise(signal);
   sigset_t stop;
@@ -39,6 +40,11 @@ void stop_like(const Process& child, int signal) {
 }
 
 }  // namespace
+
+std::mutex& stop_barrier() {
+  static std::mutex barrier;
+  return barrier;
+}
 
 JobControl::JobControl(bool relays) : relays_(relays) {
   sigset_t all;

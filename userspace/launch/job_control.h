@@ -1,11 +1,15 @@
 #pragma once
 
 #include <csignal>
+#include <mutex>
 #include <optional>
 
 #include "base/process.h"
 
 namespace cordon {
+
+// While a thread holds it, the launcher does not stop with its child.
+std::mutex& stop_barrier();
 
 // Makes the launcher stand in for its child: signals sent to it reach the child, and it stops when the child
 // does. Both stay in the caller's process group, so the terminal treats the child as it would any command.

@@ -3,9 +3,12 @@
 #include <sys/stat.h>
 
 #include "base/surroundings.h"
+#include "base/text.h"
 #include "launch/agent_folders.h"
 #include "launch/cache_redirects.h"
 #include "launch/cargo_home.h"
+#include "launch/git_settings.h"
+#include "launch/github_notes.h"
 #include "launch/private_state.h"
 #include "policy/model/coverage.h"
 #include "policy/model/glob.h"
@@ -39,14 +42,25 @@ void put_git_guard_on_path(Environment& variables, const Policy& policy, const C
     path->second = parent_path(guard) + ":" + path->second;
 }
 
+void give_stand_ins(Environment& variables, const IssuedSecrets& secrets) {
+  for (const auto& [name, value] : secrets.variables) variables[name] = value;
+  for (const auto& [key, value] : secrets.git_settings) add_git_setting(variables, key, value);
+  if (secrets.java_options.empty()) return;
+  std::string& options = variables["JAVA_TOOL_OPTIONS"];
+  options += (options.empty() ? "" : " ") + secrets.java_options;
+}
+
 }  // namespace
 
-Provisions::Provisions(const Policy& policy, const Context& context)
-    : policy_(policy), context_(context), variables_(context.variables) {
+Provisions::Provisions(const Policy& policy, const Context& context, const IssuedSecrets& secrets)
+    : policy_(policy), context_(context), secrets_(secrets), variables_(context.variables) {
   for (const char* name :
        {kTmpdirVariable, kGitFolderVariable, kFolderVariable, kProjectVariable, kStateVariable})
     variables_.erase(name);
+  for (const std::string& name : secrets.withheld_variables) variables_.erase(name);
   removed_ = remove_denied_variables(policy, variables_);
+  std::erase_if(removed_, [&secrets](const std::string& name) { return secrets.variables.contains(name); });
+  if (!secrets.folder.empty()) tmpdir_ = parent_path(secrets.folder);
   if (const std::string& tmpdir = context.variables.at(kTmpdirVariable);
       names_path(policy, RuleKind::kWrite, tmpdir)) {
     variables_["TMPDIR"] = tmpdir_ = tmpdir;
@@ -60,7 +74,10 @@ Provisions::Provisions(const Policy& policy, const Context& context)
   point_agents_at_own_folders(variables_, policy, context);
   put_git_guard_on_path(variables_, policy, context);
   if (variables_.contains("PATH")) search_path_ = variables_.at("PATH");
+  give_stand_ins(variables_, secrets);
   set_variables(policy, variables_);
+  // A secret may be in another variable too.
+  for (auto& [name, value] : variables_) value = secrets.masked(std::move(value));
 }
 
 Screener Provisions::screener() const { return {policy_, copies_}; }
@@ -69,11 +86,14 @@ void Provisions::make_files() const {
   remember_writable_places(policy_, context_);
   make_named_folders(policy_);
   copies_.write();
+  for (const auto& [name, text] : secrets_.files)
+    UntrustedFolder(tmpdir_).write(join_path(secrets_.folder.substr(tmpdir_.size() + 1), name), text);
+  if (context_.keeps_state) note_github_origin(policy_, context_);
   // A run inside a sandbox finds the state as that one's launcher left it.
   if (!context_.keeps_state || (!keeps_cache_ && policy_.last(RuleKind::kAgent) == nullptr)) return;
   make_private_state(context_);
   const UntrustedFolder state(context_.variable(kStateVariable));
-  fill_agent_folders(state, policy_, context_);
+  fill_agent_folders(state, policy_, context_, secrets_);
   if (!keeps_cache_) return;
   const UntrustedFolder cache = state.enter(kCachePart);
   const auto cargo = variables_.find("CARGO_HOME");

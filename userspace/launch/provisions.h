@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "launch/screener.h"
+#include "launch/secrets/issued_secrets.h"
 #include "policy/model/model.h"
 #include "policy/resolve/context.h"
 
@@ -13,11 +14,11 @@ namespace cordon {
 class Provisions {
  public:
   // It changes no file, since the run may yet be refused.
-  Provisions(const Policy& policy, const Context& context);
+  Provisions(const Policy& policy, const Context& context, const IssuedSecrets& secrets);
 
   [[nodiscard]] const Environment& variables() const { return variables_; }
   [[nodiscard]] const std::vector<std::string>& removed_variables() const { return removed_; }
-  // Empty unless the policy grants the private one.
+  // Empty unless the policy grants the private one, or the gateway's files go there.
   [[nodiscard]] const std::string& tmpdir() const { return tmpdir_; }
   // Where the command is looked for, whatever PATH the policy sets. Empty if it has been removed.
   [[nodiscard]] const std::string& search_path() const { return search_path_; }
@@ -29,6 +30,7 @@ class Provisions {
  private:
   const Policy& policy_;
   const Context& context_;
+  const IssuedSecrets& secrets_;
   Environment variables_;
   std::vector<std::string> removed_;
   std::string search_path_;

@@ -14,6 +14,8 @@
 #include "launch/job_control.h"
 #include "launch/provisions.h"
 #include "launch/reporter.h"
+#include "launch/secrets/file_masks.h"
+#include "launch/secrets/renewal_server.h"
 #include "launch/terminal_guard.h"
 #include "policy/model/proxy.h"
 #include "policy/resolve/git_rules.h"
@@ -64,9 +66,11 @@ int attend(ConfinedProcess& confined, JobControl& job, const RunOptions& options
   }
 }
 
-Policy completed(Policy policy, const Context& context, const RunOptions& options, Fd& events_file) {
+Policy completed(Policy policy, const Context& context, const RunOptions& options, Fd& events_file,
+                 IssuedSecrets& secrets) {
   // A descriptor that --keep-fd lacks must not cost the file its old events either.
   descriptors_to_pass(options.kept_descriptors);
+  secrets = issue_secrets(policy, context);
   add_proxy_addresses(policy);
   show_command(policy, context, options.command.at(0));
   if (options.events_file.empty()) return policy;
@@ -79,37 +83,48 @@ Policy completed(Policy policy, const Context& context, const RunOptions& option
 }  // namespace
 
 RunPlan::RunPlan(Policy loaded, const Context& context, const RunOptions& options)
-    : policy(completed(std::move(loaded), context, options, events_file)) {}
+    : policy(completed(std::move(loaded), context, options, events_file, secrets)) {}
 
 Exited run_confined(RunPlan& plan, const Context& context, const RunOptions& options) {
   const Policy& policy = plan.policy;
   const std::vector<int> inherited = descriptors_to_pass(options.kept_descriptors);
-  const Provisions provisions(policy, context);
+  const IssuedSecrets& secrets = plan.secrets;
+  const Provisions provisions(policy, context, secrets);
+  // The caller's shell may have put a real value there.
+  std::vector<std::string> command = options.command;
+  for (std::string& word : command) word = secrets.masked(std::move(word));
+  RenewalServer renewals(secrets);
   Reporter reporter(options.quiet, std::move(plan.events_file), provisions.removed_variables());
   JobControl job(!options.is_embedded);
   const Fd environment = environment_file(provisions.variables());
   const TerminalGuard terminal;
-  ConfinedProcess confined({.name = options.name,
-                            .command = options.command,
-                            .folder = context.folder,
-                            .audit = options.audit || options.learns,
-                            .inherited = inherited,
-                            .learns = options.learns,
-                            .context = launch_context_of(context, options.policies),
-                            .environment = environment.get(),
-                            .asks = options.asks,
-                            .terminal = terminal_among_streams()},
-                           policy, provisions.screener(), [&] {
-                             job.restore();
-                             if (const std::string& path = provisions.search_path(); !path.empty())
-                               setenv("PATH", path.c_str(), 1);
-                             return exec_command(options.command, provisions.variables());
-                           });
+  ConfinedProcess confined(
+      {.name = options.name,
+       .command = command,
+       .folder = context.folder,
+       .audit = options.audit || options.learns,
+       .inherited = inherited,
+       .learns = options.learns,
+       .context = launch_context_of(context, options.policies),
+       .environment = environment.get(),
+       .asks = options.asks,
+       .terminal = terminal_among_streams()},
+      policy, provisions.screener(),
+      [&] {
+        job.restore();
+        if (const std::string& path = provisions.search_path(); !path.empty())
+          setenv("PATH", path.c_str(), 1);
+        mount_masks(secrets.masks);
+        return exec_command(command, provisions.variables());
+      },
+      secrets.folder.empty() ? "" : to_line(secrets.vault));
   const CleanupProcess cleanup(
       confined.kill_switch(), provisions.tmpdir(),
       protects_git(policy) && !options.audit && !options.learns ? context.project : Project());
 
   provisions.make_files();
+  renewals.start();
+  for (const std::string& warning : secrets.warnings) reporter.warn(warning);
   for (const std::string& warning : find_risky_rules(policy)) reporter.warn(warning);
   for (const std::string& warning : find_missing_paths(policy, kPathsCheckedAtStart)) reporter.warn(warning);
   const auto handler = [&](const Event& event) { reporter.report(event, options.on_event(event)); };
@@ -121,6 +136,10 @@ Exited run_confined(RunPlan& plan, const Context& context, const RunOptions& opt
   try {
     options.on_start(confined);
     status = attend(confined, job, options, reporter, handler);
+    if (!secrets.vault.socket.empty()) {
+      confined.kill_switch().press();
+      renewals.stop();
+    }
     has_all_events = confined.finish(handler);
     terminal.reclaim(job.was_stopped());
     reporter.conclude(has_all_events, status == 128 + SIGKILL ? confined.ended_by() : "");

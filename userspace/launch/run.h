@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "launch/confined_process.h"
+#include "launch/secrets/issued_secrets.h"
 #include "policy/model/model.h"
 #include "policy/resolve/context.h"
 
@@ -38,6 +39,7 @@ struct RunPlan {
   RunPlan(Policy loaded, const Context& context, const RunOptions& options);
 
   Fd events_file;
+  IssuedSecrets secrets;
   const Policy policy;
 };
 

@@ -31,7 +31,7 @@ SettingsCopies::SettingsCopies(const Policy& policy, const Context& context, Env
   if (policy.last(RuleKind::kScreen) == nullptr || context.variables.contains(kSettingsVariable)) return;
   tmpdir_ = context.variables.at(kTmpdirVariable);
   variables[kSettingsVariable] = join_path(tmpdir_, kCopiesFolder);
-  add_git_include(variables, path_of(kGitIncludes));
+  add_git_setting(variables, "include.path", path_of(kGitIncludes));
   // A policy that shows no tools shows none of their settings.
   if (names_path(policy, RuleKind::kScreen, join_path(context.real_home, ".gitconfig")))
     copy_git(policy, context, variables);

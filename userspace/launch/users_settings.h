@@ -14,4 +14,7 @@ namespace cordon {
 std::optional<std::string> read_users_settings(const std::string& path, const Policy& policy,
                                                const Context& context, size_t limit = kMaxSettingsBytes);
 
+// The name and the value in a line of a .env file.
+std::optional<std::pair<std::string, std::string>> assignment_in(std::string_view line);
+
 }  // namespace cordon

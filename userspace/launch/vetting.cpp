@@ -6,15 +6,18 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/untrusted_folder.h"
 #include "base/user_files.h"
 #include "host/ownership.h"
 #include "launch/change.h"
 #include "launch/connection.h"
+#include "launch/github_notes.h"
 #include "launch/screener.h"
 #include "policy/model/glob.h"
 #include "policy/model/secret_shapes.h"
 #include "policy/resolve/git_changes.h"
 #include "policy/resolve/git_config.h"
+#include "policy/resolve/github_repository.h"
 
 namespace cordon {
 namespace {
@@ -48,6 +51,7 @@ struct Copy {
   Fd file;
   std::vector<std::string> difference;
   bool would_lose_settings = false;
+  std::optional<std::string> former_origin;  // if it changes which repository on GitHub that is
 };
 
 // It has no name, so no sandbox can have opened it before cordond has marked it.
@@ -76,6 +80,8 @@ Copy make_copy(const VetRequest& request, const std::vector<Policy>& policies) {
   constexpr size_t kMostShown = 8192;
   if (std::vector<std::string> lines = copy.difference; shorten_arguments(lines, kMostShown))
     throw Error("the change is too large to show");
+  if (const std::string before = github_origin_in(old_text); before != github_origin_in(new_text))
+    copy.former_origin = before;
   copy.file = open_file(".", O_TMPFILE | O_WRONLY, copy.folder.get(), S_IRUSR | S_IWUSR);
   write_all(copy.file.get(), new_text, request.source);
   checked(fchmod(copy.file.get(), status.st_mode & ACCESSPERMS), "set the mode of", request.source);
@@ -104,6 +110,7 @@ void vet(const std::string& sandbox, const VetRequest& request) {
       if (layer.kind == CORDON_SANDBOX) policies.push_back({std::move(layer.rules)});
     }
     copy = make_copy(request, policies);
+    if (copy.former_origin) note_former_origin(parent_path(request.destination), *copy.former_origin);
   } catch (const std::exception&) {
     copy = {};  // It is then refused, or asked about, as any protected file is.
   }

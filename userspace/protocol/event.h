@@ -41,10 +41,10 @@ inline constexpr uint32_t kEveryone = UINT32_MAX;
 inline constexpr uint32_t kNoOwner = UINT32_MAX - 1;
 
 inline constexpr std::array<std::string_view, CORDON_OP_COUNT> kOpNames = {
-    "file.read",  "file.write",   "file.create", "file.remove", "file.rename",  "file.link",
-    "file.attr",  "file.ioctl",   "exec",        "net.connect", "net.listen",   "net.resolve",
-    "net.socket", "unix.connect", "signal",      "ptrace",      "process.read", "process.change",
-    "ipc",        "mount",        "cgroup",      "bpf",         "perf",         "namespace"};
+    "file.read",  "file.write", "file.create",  "file.remove",    "file.rename", "file.link",  "file.attr",
+    "file.ioctl", "exec",       "net.connect",  "net.listen",     "net.resolve", "net.socket", "unix.connect",
+    "signal",     "ptrace",     "process.read", "process.change", "ipc",         "mount",      "cgroup",
+    "bpf",        "perf",       "namespace",    "http.request"};
 static_assert(!kOpNames.back().empty());
 
 inline constexpr std::array<std::string_view, 4> kDecisionNames = {"deny", "audit", "allow", "ask"};
@@ -63,7 +63,7 @@ struct Event {
   std::string target;
   std::string destination;        // of a rename or link
   std::string name;               // of the host, for a connection
-  std::vector<std::string> argv;  // or, for a question about a rename, the lines that it would change
+  std::vector<std::string> argv;  // or a request's method, or the lines that a rename would change
   std::string layer;
   std::string rule;
   cordon_reason reason = CORDON_ALLOWED;
@@ -99,6 +99,7 @@ struct Event {
   bool operator==(const Event&) const = default;
 
   [[nodiscard]] bool is(cordon_op kind) const { return op == kOpNames.at(kind); }
+  [[nodiscard]] std::string method() const { return is(CORDON_OP_REQUEST) && !argv.empty() ? argv[0] : ""; }
   [[nodiscard]] const std::string& blamed() const { return blames_destination ? destination : target; }
 };
 

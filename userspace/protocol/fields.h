@@ -99,10 +99,10 @@ CORDON_ARRAY(Host, cgroup_root)
 CORDON_ARRAY(MountTexts, mountinfo, former)
 CORDON_ARRAY(TableRequest, mounts, serials, inherited, revision)
 CORDON_ARRAY(CompileRequest, kind, earlier, replaces, has_guarded_names, only_audits, guarded_variables,
-             table, asks, grant, is_brief, drops_brief_rules)
+             table, asks, grant, is_brief, drops_brief_rules, guarded_hosts)
 CORDON_ARRAY(ResolveRequest, policy, kind, homes, claimed_homes, user, earlier)
 CORDON_ARRAY(PolicyFacts, hash, limits, limit_rules, gateway_rules, has_proxy, denies_names, judged, heard,
-             lacks_names, brief_rules)
+             lacks_names, brief_rules, guarded_hosts)
 CORDON_ARRAY(CompileReply, rules, facts, table_words)
 CORDON_ARRAY(Retention, max_age, max_bytes, max_user_bytes)
 CORDON_ARRAY(Settings, stores, retention, journalled, journal_rate, ocsf_file, ocsf_max_bytes, metrics_file,

@@ -24,7 +24,7 @@ struct GatewaySetup {
   uint32_t mode = CORDON_ENFORCING;
   PackedRules rules;
   uint32_t revision = 0;
-  std::vector<GuardrailRecord> guardrails;  // those with a network.deny
+  std::vector<GuardrailRecord> guardrails;  // those with rules about hosts or requests
 };
 struct GatewayReady {
   std::array<std::array<uint16_t, 2>, 2> ports{};  // as in cordon_layer

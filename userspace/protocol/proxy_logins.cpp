@@ -18,27 +18,28 @@ bool has_login(const Rule& rule) {
 
 }  // namespace
 
-RulesToSend::RulesToSend(const std::vector<Rule>& whole) {
+RulesToSend::RulesToSend(const std::vector<Rule>& whole, std::string_view vault) {
   std::vector<Rule> secret;
   std::ranges::copy_if(whole, std::back_inserter(secret), has_login);
-  if (secret.empty()) {
+  if (secret.empty() && std::ranges::count(whole, RuleKind::kCredential, &Rule::kind) == 0) {
     rules = whole;
-    return;
+  } else {
+    std::vector<Rule> plain;
+    std::ranges::transform(whole, std::back_inserter(plain), without_password);
+    rules = plain;
   }
-  std::vector<Rule> plain;
-  std::ranges::transform(whole, std::back_inserter(plain), without_password);
-  rules = plain;
-  logins = Fd(checked(memfd_create("proxy-logins", MFD_CLOEXEC), "keep the proxy's log-in"));
-  write_all(logins.get(), PackedRules(secret).bytes(), "the proxy's log-in");
+  if (secret.empty() && vault.empty()) return;
+  logins = Fd(checked(memfd_create("proxy-logins", MFD_CLOEXEC), "keep the gateway's secrets"));
+  write_all(logins.get(), PackedRules(secret).bytes() + std::string(vault), "the gateway's secrets");
 }
 
-void restore_proxy_logins(std::vector<Rule>& rules, int logins) {
+std::string restore_proxy_logins(std::vector<Rule>& rules, int logins) {
   // A gateway may open files with this call alone.
   const open_how how{.flags = O_RDONLY | O_CLOEXEC};
   const std::string path = "/proc/self/fd/" + std::to_string(logins);
   const Fd file(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof(how))));
   const std::string bytes =
-      read_all(checked(file.get(), "read the proxy's log-in"), "the proxy's log-in", kMaxPolicyBytes);
+      read_all(checked(file.get(), "read the proxy's log-in"), "the proxy's log-in", 4 * kMaxPolicyBytes);
   std::string_view rest = bytes;
   for (const Rule& login : PackedRules::take(rest).unpack()) {
     for (Rule& rule : rules) {
@@ -46,6 +47,7 @@ void restore_proxy_logins(std::vector<Rule>& rules, int logins) {
         rule.pattern = login.pattern;
     }
   }
+  return std::string(rest);
 }
 
 }  // namespace cordon

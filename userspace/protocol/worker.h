@@ -55,6 +55,7 @@ struct CompileRequest {
   std::vector<std::string> grant;  // of an answer, to be added
   bool is_brief = false;           // that is
   bool drops_brief_rules = false;
+  std::vector<std::string> guarded_hosts;  // whose requests a guardrail has rules about
 };
 
 // An administrator's rules, as seen from the root folder that comes with it. Answered by CompileReply.
@@ -82,6 +83,7 @@ struct PolicyFacts {
   uint32_t heard = 0;
   bool lacks_names = false;  // it can look none up, and has no gateway to hear them
   uint32_t brief_rules = 0;
+  std::vector<std::string> guarded_hosts;
 };
 
 struct CompileReply {

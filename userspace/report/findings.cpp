@@ -17,6 +17,8 @@ std::string host_of(const Event& event) {
   return parts.port ? fmt::format("{}:{}", host, *parts.port) : host;
 }
 
+std::string request_of(const Event& event) { return fmt::format("{} {}", event.method(), event.target); }
+
 bool changes_file(const Event& event) {
   constexpr std::array kOps = {CORDON_OP_WRITE,  CORDON_OP_CREATE, CORDON_OP_REMOVE,
                                CORDON_OP_RENAME, CORDON_OP_LINK,   CORDON_OP_ATTR};
@@ -66,6 +68,7 @@ void Findings::add_notice(const Event& event) {
 void Findings::add_refusal(const Event& event) {
   const bool is_audit = event.decision == CORDON_DECISION_AUDIT;
   std::string subject = event.is(CORDON_OP_CONNECT) ? host_of(event) : event.target;
+  if (event.is(CORDON_OP_REQUEST)) subject = request_of(event);
   if (!event.quiet && !is_audit && (event.is(CORDON_OP_CONNECT) || event.is(CORDON_OP_RESOLVE))) {
     refused_hosts.add(event, subject);
   }
@@ -77,6 +80,7 @@ void Findings::add_refusal(const Event& event) {
 void Findings::add_activity(const Event& event) {
   if (event.is(CORDON_OP_EXEC) && event.decision == CORDON_DECISION_ALLOW) execs = sum(execs, event.count);
   if (event.is(CORDON_OP_CONNECT)) hosts.add(event, host_of(event));
+  if (event.is(CORDON_OP_REQUEST)) requests.add(event, request_of(event));
   if (event.is(CORDON_OP_UNIX)) sockets.add(event, event.target);
   if (event.is(CORDON_OP_READ)) add_file(read, event, event.target);
   if (!changes_file(event)) return;

@@ -37,6 +37,7 @@ struct Findings {
   Tally refused_hosts;
   // These hold what went through, so audit-only decisions too.
   Tally hosts;
+  Tally requests;
   Tally sockets;
   Tally written{10'000};
   Tally read;

@@ -118,6 +118,7 @@ std::string hosts(const Findings& findings) {
   const std::string contacted = peers_table(findings.hosts, whole, kHostRows);
   return (contacted.empty() ? unrecorded("No allowed connections are recorded.", "net.connect")
                             : note("Connections that Cordon let through, by host and port.") + contacted) +
+         subsection("HTTP requests that went through", peers_table(findings.requests, whole, kMainRows)) +
          subsection("Refused: these attempts did not get through",
                     peers_table(findings.refused_hosts, whole, kMainRows)) +
          subsection("Local sockets reached", peers_table(findings.sockets, whole, kSideRows));

@@ -138,7 +138,7 @@ std::string peers_table(const Tally& peers, const Period& whole, size_t most_row
   std::string markup;
   for (const Row* row : rows) {
     std::string address;
-    if (row->target != shortened(row->subject)) {
+    if (row->target != shortened(row->subject) && row->op != kOpNames[CORDON_OP_REQUEST]) {
       address = fmt::format("at {}{}", text(row->target), row->has_other_targets ? " and others" : "");
     }
     if (row->op == kOpNames[CORDON_OP_RESOLVE]) address = "name look-up";

@@ -207,6 +207,8 @@ void add_launch_rules(GuardrailSet& guardrails) {
   std::vector<Rule> rules;
   for (const AdminPolicy& policy : guardrails.policies) {
     if (denies_host_names(policy.rules)) rules.push_back({.kind = RuleKind::kGuardedNames});
+    for (const std::string& host : guarded_hosts(policy.rules))
+      rules.push_back({.kind = RuleKind::kGuardedHost, .pattern = host});
     for (const Rule& rule : policy.rules) {
       if (rule.kind != RuleKind::kEnvDeny || policy.audit) continue;
       rules.push_back({.kind = RuleKind::kGuardedEnv, .pattern = rule.text});

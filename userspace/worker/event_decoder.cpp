@@ -68,7 +68,7 @@ std::string host_name_of(const KernelEvent& raw) {
 }
 
 std::string host_target(const KernelEvent& raw, const Origin& sandbox) {
-  if (raw.head.op == CORDON_OP_RESOLVE) return host_name_of(raw);
+  if (raw.head.op == CORDON_OP_RESOLVE || raw.head.op == CORDON_OP_REQUEST) return host_name_of(raw);
   const cordon_endpoint& endpoint = raw.head.endpoint;
   return format_endpoint(
       endpoint, sandbox.request.has_stand_ins && is_stand_in(address_of(endpoint)) ? host_name_of(raw) : "");
@@ -78,6 +78,10 @@ std::string host_target(const KernelEvent& raw, const Origin& sandbox) {
 Ruling ruling_of(const cordon_event& head, const std::string& name, const KnownPolicy& layer) {
   const Ruling given{static_cast<cordon_reason>(head.verdict & CORDON_REASON_MASK),
                      static_cast<uint16_t>(head.verdict >> CORDON_RULE_SHIFT)};
+  if (const Rule* rule = layer.policy.numbered(given.rule); rule != nullptr && diverts_host(rule->kind) &&
+                                                            head.op == CORDON_OP_CONNECT &&
+                                                            head.endpoint.protocol == CORDON_UDP)
+    return {CORDON_QUIC};
   if (name.empty() || !layer.gateway_rules || given.rule != 0) return given;
   const cordon_endpoint& endpoint = head.endpoint;
   if (given.reason == CORDON_DENIED) {
@@ -154,6 +158,14 @@ const Rule* recording_rule(const Event& event, const KnownPolicy& layer) {
   return nullptr;
 }
 
+// The gateway gives "METHOD HOST[:PORT]/PATH".
+void split_request(Event& event) {
+  const size_t space = event.target.find(' ');
+  event.argv = {event.target.substr(0, space)};
+  event.target.erase(0, space + 1);
+  event.name = event.target.substr(0, event.target.find_first_of(":/"));
+}
+
 Event describe(const KernelEvent& raw, const Origin& sandbox, const KnownPolicy& layer) {
   const cordon_event& head = raw.head;
   if (head.target == CORDON_TARGET_SUSPECT)
@@ -173,6 +185,7 @@ Event describe(const KernelEvent& raw, const Origin& sandbox, const KnownPolicy&
   } else {
     event.process_name = words.substr(0, words.find('\0'));
   }
+  if (head.op == CORDON_OP_REQUEST) split_request(event);
   if (!raw.texts[CORDON_TEXT_EXE].empty())
     event.exe = path_of(raw, CORDON_TEXT_EXE, head.exe_device, sandbox);
   if (head.op == CORDON_OP_EXEC && !raw.texts[CORDON_TEXT_DESTINATION].empty())

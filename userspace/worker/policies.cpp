@@ -7,6 +7,7 @@
 #include <set>
 
 #include "policy/load/admin_policy.h"
+#include "policy/model/glob.h"
 #include "policy/model/limits.h"
 #include "policy/model/network_rules.h"
 #include "policy/model/recording.h"
@@ -30,7 +31,17 @@ std::vector<Rule> changed_rules(const Policy& old, std::vector<Rule> given, bool
     patterns.emplace(given[index].kind, given[index].pattern);
     denials[{given[index].kind, given[index].text}] = index;
   }
+  const auto has_agent = [&given](std::string_view name) {
+    return std::ranges::any_of(
+        given, [name](const Rule& rule) { return rule.kind == RuleKind::kAgent && rule.pattern == name; });
+  };
   for (const Rule& rule : old.rules) {
+    // Only the launcher could work these out.
+    if (rule.origin == kLauncherOrigin ||
+        (rule.origin.starts_with(kLoginOrigin) && has_agent(rule.origin.substr(kLoginOrigin.size())))) {
+      given.push_back(rule);
+      continue;
+    }
     const auto again = denials.find({rule.kind, rule.text});
     if ((rule.kind != RuleKind::kSealed && again == denials.end()) ||
         !patterns.emplace(rule.kind, rule.pattern).second)
@@ -42,15 +53,25 @@ std::vector<Rule> changed_rules(const Policy& old, std::vector<Rule> given, bool
   return given;
 }
 
-// The sandbox's network rules under their own numbers, and no file but the resolver's two.
+// The sandbox's network rules under their own numbers, no file but the resolver's two, and no socket but
+// its launcher's and its proxies'.
 PackedRules rules_for_gateway(const Policy& whole) {
   Policy policy;
   for (const Rule& rule : whole.rules) {
     const bool is_kept = (is_network_rule(rule.kind) && rule.kind != RuleKind::kNetListen) ||
                          is_proxy_rule(rule.kind) || rule.kind == RuleKind::kGatewayRead ||
-                         rule.kind == RuleKind::kGuardedNames;
+                         rule.kind == RuleKind::kGuardedNames || diverts_host(rule.kind) ||
+                         rule.kind == RuleKind::kHttpOpaque ||
+                         (rule.kind == RuleKind::kRecord && rule.pattern == kOpNames[CORDON_OP_REQUEST]);
     Rule& copy = policy.rules.emplace_back(is_kept ? rule : Rule{RuleKind::kEnvKeep});
     if (copy.kind == RuleKind::kGatewayRead) copy.kind = RuleKind::kRead;
+    if (rule.kind == RuleKind::kGatewaySocket)
+      copy = {RuleKind::kUnixConnect, rule.text, rule.origin, 0, rule.pattern};
+  }
+  for (const Rule& rule : whole.rules) {
+    if (rule.kind != RuleKind::kSocketProxy) continue;
+    const std::string path = rule.pattern.substr(rule.pattern.find(' ') + 1);
+    policy.rules.push_back({RuleKind::kUnixConnect, path, rule.origin, 0, escape_glob(path)});
   }
   return policy.rules;
 }
@@ -65,6 +86,13 @@ void ask_for_gateway(Policy& policy, const char* origin, bool even_without_grant
     policy.rules.push_back(mark);
   add_implied_network_rules(policy, {.resolver = read_resolver_settings(std::ifstream(kResolvConf))},
                             policy.rules.size());
+}
+
+void divert_guarded_hosts(Policy& policy, const std::vector<std::string>& hosts) {
+  for (const std::string& host : hosts) {
+    const Rule mark{RuleKind::kGuardedHost, host, kBuiltIn, 0, host};
+    if (std::ranges::count(policy.rules, mark) == 0) policy.rules.push_back(mark);
+  }
 }
 
 // The kernel gave its paths, so they hold no link to resolve.
@@ -103,13 +131,18 @@ PolicyFacts facts_of(const Policy& policy, uint32_t kind) {
   }
   const NetworkRules network(policy);
   facts.has_proxy = network.needs_gateway() && !network.proxies().empty();
-  if (kind == CORDON_SANDBOX ? network.needs_gateway() : policy.last(RuleKind::kNetDeny) != nullptr)
+  const uint32_t judged =
+      kind == CORDON_SANDBOX ? 0 : judged_operations(static_cast<cordon_kind>(kind), policy);
+  if (kind == CORDON_SANDBOX
+          ? network.needs_gateway()
+          : policy.last(RuleKind::kNetDeny) != nullptr || (judged >> CORDON_OP_REQUEST & 1) != 0)
     facts.gateway_rules = rules_for_gateway(policy);
   facts.lacks_names = network.lacks_names();
   facts.brief_rules = std::ranges::count_if(policy.rules, is_brief);
   if (kind == CORDON_SANDBOX) return facts;
-  facts.denies_names = denies_host_names(policy.rules);
-  facts.judged = judged_operations(static_cast<cordon_kind>(kind), policy);
+  facts.guarded_hosts = guarded_hosts(policy.rules);
+  facts.denies_names = denies_host_names(policy.rules) || !facts.guarded_hosts.empty();
+  facts.judged = judged;
   facts.heard = facts.judged | recorded_operations(policy);
   return facts;
 }
@@ -129,6 +162,7 @@ CompiledPolicy compile_for_daemon(const CompileRequest& request, TableCache& cac
   if (request.earlier)
     policy.rules = changed_rules({request.earlier->unpack()}, std::move(policy.rules), request.replaces);
   if (request.drops_brief_rules) std::erase_if(policy.rules, is_brief);
+  divert_guarded_hosts(policy, request.guarded_hosts);
   if (request.has_guarded_names) ask_for_gateway(policy, kBuiltIn, request.only_audits);
   if (request.asks && NetworkRules(policy).lacks_names()) ask_for_gateway(policy, kListenerOrigin, true);
   if (!request.grant.empty()) add_grant(policy, request);

@@ -19,6 +19,7 @@ std::string describe(const AnswerRequest& answer, const Event& question) {
 // An open that may create is judged as a creation first, and as a write once the file is found.
 bool is_the_call_shown(const Event& call, const Event& question) {
   return call.target == question.target && call.destination == question.destination &&
+         call.method() == question.method() &&
          (call.op == question.op || (call.is(CORDON_OP_WRITE) && question.is(CORDON_OP_CREATE)));
 }
 
@@ -29,6 +30,11 @@ void allow_once(Daemon& daemon, Sandbox& sandbox, Questions::Key key, const Even
     return entry.second.key == key && is_the_call_shown(entry.second.call.event, question);
   });
   if (found == questions.waiters.end()) return;
+  if (question.is(CORDON_OP_REQUEST)) {
+    daemon.waits.answer(found->second.call.waiter, CORDON_ALLOWED_ONCE);
+    questions.waiters.erase(found);
+    return;
+  }
   const RevisionPtr revision = sandbox.revision();
   Compiled compiled = compile(daemon, sandbox, {.number = revision->number},
                               {.rules = revision->rules, .grant = question.grant});

@@ -78,7 +78,8 @@ void open_question(Daemon& daemon, Sandbox& sandbox, Event event, Questions::Key
   const Event& asked = (questions.open[key] = {daemon.dispatcher.report(sandbox, std::move(event)),
                                                Clock::now() + kTimeToAnswer})
                            .event;
-  if (!asked.grant.empty() && !is_about_network(asked)) compile_ahead(daemon, sandbox, asked.grant);
+  if (!asked.grant.empty() && !is_about_network(asked) && !asked.is(CORDON_OP_REQUEST))
+    compile_ahead(daemon, sandbox, asked.grant);
 }
 
 bool awaits_vetting(const Daemon& daemon, Sandbox& sandbox, Waiter& waiter) {
@@ -142,8 +143,9 @@ void take_up(Daemon& daemon, Sandbox& sandbox, WaitingCall call) {
 
   const Event& event = waiter.call.event;
   if (!waiter.copy) waiter.key = key_of(waiter.call);
+  // The gateway holds a request itself.
   if ((event.grant.empty() && !waiter.copy) || !may_be_asked(questions, event, waiter.key) ||
-      !try_to_hold(daemon, sandbox, waiter, nap))
+      !(event.is(CORDON_OP_REQUEST) || try_to_hold(daemon, sandbox, waiter, nap)))
     return turn_down(daemon, questions, heard.thread);
   open_question(daemon, sandbox, event, waiter.key);
 }

@@ -79,11 +79,15 @@ std::vector<Guardrail> resolve_guardrails(Daemon& daemon, const Sandbox& sandbox
 
 CompileRequest request_for(const Sandbox& sandbox, PackedRules rules,
                            const std::vector<Guardrail>& guardrails) {
+  std::vector<std::string> hosts;
+  for (const Guardrail& one : guardrails)
+    std::ranges::copy(one.rules->facts.guarded_hosts, std::back_inserter(hosts));
   return {.rules = std::move(rules),
           .has_guarded_names = std::ranges::any_of(
               guardrails, [](const Guardrail& one) { return one.rules->facts.denies_names; }),
           .only_audits = sandbox.record.info.audit,
-          .asks = sandbox.questions.is_heard};
+          .asks = sandbox.questions.is_heard,
+          .guarded_hosts = std::move(hosts)};
 }
 
 bool change_policy(Daemon& daemon, Sandbox& sandbox, const ChangeRequest& request, Fd proxy_logins) {

@@ -7,8 +7,6 @@
 namespace cordon {
 namespace {
 
-constexpr unsigned kSwitchingProtocols = 101;
-
 struct Upload {
   bool is_sent = false;
   bool is_answered = false;

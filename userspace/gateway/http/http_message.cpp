@@ -7,6 +7,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <charconv>
 
+#include "base/error.h"
 #include "policy/model/host_name.h"
 
 namespace cordon {
@@ -72,6 +73,21 @@ std::string lines_of(const http::fields& fields, const IsLeftOut& is_left_out) {
   return lines;
 }
 
+template <typename Parser>
+Progress take_chunk_data(Parser& parser, std::string& bytes, std::string& data) {
+  size_t used = 0;
+  const Progress progress = put_chunks(parser, bytes, used);
+  std::string(bytes, used).swap(bytes);
+  data = std::exchange(parser.get().body(), {});
+  return progress;
+}
+
+HttpHead head_with(const http::fields& fields) {
+  HttpHead head;
+  for (const auto& field : fields) head.add(view(field.name_string()), view(field.value()));
+  return head;
+}
+
 }  // namespace
 
 std::optional<Authority> Authority::parse(std::string_view text) {
@@ -96,6 +112,7 @@ HttpRequest::~HttpRequest() = default;
 
 bool HttpRequest::is_connect() const { return parser_->get().method() == http::verb::connect; }
 bool HttpRequest::is_head() const { return parser_->get().method() == http::verb::head; }
+bool HttpRequest::is_http11() const { return parser_->get().version() == kHttp11; }
 bool HttpRequest::is_trace() const { return iequals(parser_->get().method_string(), "TRACE"); }
 
 bool HttpRequest::inspect() {
@@ -149,13 +166,27 @@ Progress HttpRequest::read_head(std::string& bytes) {
 
 // Chunk extensions and trailers are left out, since servers read them in different ways.
 Progress HttpRequest::read_chunks(std::string& bytes, std::string& passed) {
-  size_t used = 0;
-  const Progress progress = put_chunks(*parser_, bytes, used);
-  bytes.erase(0, used);
-  const std::string& data = parser_->get().body();
+  std::string data;
+  const Progress progress = read_chunk_data(bytes, data);
   if (!data.empty()) passed += fmt::format("{:x}\r\n{}\r\n", data.size(), data);
   if (progress == Progress::kDone) passed += "0\r\n\r\n";
   return progress;
+}
+
+Progress HttpRequest::read_chunk_data(std::string& bytes, std::string& data) {
+  return take_chunk_data(*parser_, bytes, data);
+}
+
+HttpHead HttpRequest::to_head() const {
+  const auto& message = parser_->get();
+  HttpHead head = head_with(message);
+  head.method = view(message.method_string());
+  head.authority = view(message[http::field::host]);
+  head.target = path_;
+  if (message.count(http::field::content_length) != 0) head.length = length_;
+  head.has_body = has_body();
+  head.is_websocket = wants_websocket_;
+  return head;
 }
 
 std::string HttpRequest::head(const std::string& origin, const std::string& login) const {
@@ -207,6 +238,23 @@ Progress HttpResponse::read_chunks(std::string& bytes, std::string& passed) {
   return progress;
 }
 
+Progress HttpResponse::read_chunk_data(std::string& bytes, std::string& data) {
+  return take_chunk_data(*parser_, bytes, data);
+}
+
+HttpHead HttpResponse::to_head() const {
+  const auto& message = parser_->get();
+  const size_t codings = message.count(http::field::transfer_encoding);
+  if (codings > 1 || (codings == 1 && !iequals(message[http::field::transfer_encoding], "chunked")))
+    throw Error("its answer has a transfer coding other than chunked");
+  HttpHead head = head_with(message);
+  head.status = status();
+  if (const auto declared = parser_->content_length(); declared && !is_chunked_) head.length = *declared;
+  head.is_websocket = starts_websocket();
+  head.has_body = length_ != 0 || is_chunked_;
+  return head;
+}
+
 unsigned HttpResponse::status() const { return parser_->get().result_int(); }
 
 bool HttpResponse::starts_websocket() const {
@@ -223,11 +271,15 @@ std::string HttpResponse::head(std::optional<bool> keep_alive) const {
       *keep_alive ? "keep-alive" : "close");
 }
 
+std::string_view status_words(unsigned status) {
+  return view(http::obsolete_reason(http::int_to_status(status)));
+}
+
 std::string own_response(unsigned status, const std::string& text) {
   return fmt::format(
       "HTTP/1.1 {} {}\r\nServer: Cordon\r\nContent-Type: text/plain; charset=utf-8\r\n"
       "X-Content-Type-Options: nosniff\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}",
-      status, view(http::obsolete_reason(http::int_to_status(status))), text.size(), text);
+      status, status_words(status), text.size(), text);
 }
 
 }  // namespace cordon

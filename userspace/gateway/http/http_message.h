@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "gateway/http/http_head.h"
 #include "gateway/net/progress.h"
 #include "policy/model/addresses.h"
 
@@ -30,6 +31,8 @@ class HttpReader {
   virtual Progress read_head(std::string& bytes) = 0;
   // Moves what it can of a chunked body from `bytes` to `passed`.
   virtual Progress read_chunks(std::string& bytes, std::string& passed) = 0;
+  // The same, less the framing and the trailers.
+  virtual Progress read_chunk_data(std::string& bytes, std::string& data) = 0;
 
   [[nodiscard]] bool is_chunked() const { return is_chunked_; }
   // Of a body that is not chunked. Nothing if it lasts until the connection ends.
@@ -53,11 +56,14 @@ class HttpRequest : public HttpReader {
 
   Progress read_head(std::string& bytes) override;
   Progress read_chunks(std::string& bytes, std::string& passed) override;
+  Progress read_chunk_data(std::string& bytes, std::string& data) override;
+  [[nodiscard]] HttpHead to_head() const;
 
   [[nodiscard]] const Authority& authority() const { return authority_; }
   [[nodiscard]] bool is_connect() const;
   [[nodiscard]] bool is_head() const;
   [[nodiscard]] bool is_trace() const;
+  [[nodiscard]] bool is_http11() const;
   [[nodiscard]] bool wants_websocket() const { return wants_websocket_; }
   [[nodiscard]] bool has_body() const { return is_chunked_ || length_ != 0; }
 
@@ -82,6 +88,8 @@ class HttpResponse : public HttpReader {
 
   Progress read_head(std::string& bytes) override;
   Progress read_chunks(std::string& bytes, std::string& passed) override;
+  Progress read_chunk_data(std::string& bytes, std::string& data) override;
+  [[nodiscard]] HttpHead to_head() const;
 
   [[nodiscard]] unsigned status() const;
   [[nodiscard]] bool starts_websocket() const;
@@ -100,6 +108,10 @@ class HttpResponse : public HttpReader {
 
 // A whole response in plain text, after which the connection closes.
 std::string own_response(unsigned status, const std::string& text);
+std::string_view status_words(unsigned status);
+inline constexpr unsigned kSwitchingProtocols = 101;
+inline constexpr unsigned kOk = 200;
+inline constexpr unsigned kUnauthorized = 401;
 inline constexpr unsigned kForbidden = 403;
 inline constexpr unsigned kBadGateway = 502;
 

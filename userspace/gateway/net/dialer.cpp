@@ -1,10 +1,12 @@
 #include "gateway/net/dialer.h"
 
 #include <fmt/core.h>
-#include <openssl/evp.h>
+#include <sys/un.h>
 
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/this_coro.hpp>
+
+#include "base/encodings.h"
 
 namespace cordon {
 namespace {
@@ -101,13 +103,21 @@ Task<StreamPtr> dial(std::vector<Address> addresses, uint16_t port) {
   co_return race->winner;
 }
 
+StreamPtr dial_unix(const asio::any_io_executor& executor, std::string_view name) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const size_t size =
+      offsetof(sockaddr_un, sun_path) + name.copy(std::data(address.sun_path), sizeof(address.sun_path));
+  // Nothing that a Stream does after connecting is particular to TCP.
+  tcp::socket socket(
+      executor, tcp::v4(),
+      checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "make a socket"));
+  checked(::connect(socket.native_handle(), reinterpret_cast<const sockaddr*>(&address), size),
+          "connect to its socket");
+  return std::make_shared<Stream>(std::move(socket));
+}
+
 std::string basic_login(const Proxy& proxy) {
-  if (proxy.user.empty()) return "";
-  const std::string login = proxy.user + ":" + proxy.password;
-  std::vector<unsigned char> encoded(2 * login.size() + 4);
-  EVP_EncodeBlock(encoded.data(), reinterpret_cast<const unsigned char*>(login.data()),
-                  static_cast<int>(login.size()));
-  return fmt::format("Basic {}", reinterpret_cast<const char*>(encoded.data()));
+  return proxy.user.empty() ? "" : "Basic " + to_base64(proxy.user + ":" + proxy.password);
 }
 
 Task<Progress> read_head(Stream& peer, HttpReader& reader) {

@@ -9,6 +9,9 @@ namespace cordon {
 // Connects to the first address that answers. Each gets a quarter of a second before the next is tried too.
 Task<StreamPtr> dial(std::vector<Address> addresses, uint16_t port);
 
+// An abstract name starts with a NUL.
+StreamPtr dial_unix(const asio::any_io_executor& executor, std::string_view name);
+
 // Makes a connection to the proxy lead to `host`: a name, or an address as a URL has it.
 Task<> ask_proxy(Stream& peer, const Proxy& proxy, std::string host, uint16_t port);
 

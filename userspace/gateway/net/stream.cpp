@@ -9,6 +9,7 @@
 #include <boost/asio/write.hpp>
 
 #include "base/fd.h"
+#include "gateway/net/bell.h"
 
 namespace cordon {
 namespace {
@@ -58,9 +59,45 @@ void Stream::set_options() {
   setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_KEEPIDLE, &kIdleSeconds, sizeof(kIdleSeconds));
 }
 
-// It waits first, so that an idle connection holds no buffer.
+Task<> Stream::start_tls(std::unique_ptr<TlsLayer> tls) {
+  tls_ = std::move(tls);
+  tls_->attach(socket_.native_handle(), std::exchange(unread, {}));
+  for (;;) {
+    const bool is_done = tls_->shake_hands();
+    co_await write("");
+    if (is_done) co_return;
+    co_await socket_.async_wait(tcp::socket::wait_read, use_awaitable);
+    if (!is_open()) throw Error("the handshake took too long");
+  }
+}
+
+bool Stream::is_quiet() {
+  char byte = 0;
+  return is_open() && !(tls_ && tls_->has_pending()) &&
+         recv(socket_.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
+}
+
+Task<bool> Stream::has_input_within(std::chrono::milliseconds time) {
+  if (!is_quiet()) co_return true;
+  const auto timer = std::make_shared<asio::steady_timer>(get_executor());
+  await_input([timer](const boost::system::error_code& /*failure*/) { timer->cancel(); });
+  co_await sleep_on(*timer, time);
+  co_return !is_quiet();
+}
+
+// It reads into a buffer that all share, so that an idle connection holds none.
 Task<bool> Stream::fill() {
   static std::array<char, 16384> buffer;
+  // Or a peer that always has more to say would have the gateway to itself.
+  constexpr unsigned kReadsInATurn = 16;
+  if (tls_ && ++reads_ % kReadsInATurn == 0) co_await asio::post(get_executor(), use_awaitable);
+  while (tls_) {
+    // Its descriptor's number may be another connection's by now.
+    if (!is_open()) throw Error("the connection is closed");
+    const TlsLayer::Input input = tls_->read(unread);
+    if (input != TlsLayer::Input::kNoneYet) co_return input == TlsLayer::Input::kSome;
+    co_await socket_.async_wait(tcp::socket::wait_read, use_awaitable);
+  }
   for (;;) {
     co_await socket_.async_wait(tcp::socket::wait_read, use_awaitable);
     const ssize_t count = recv(socket_.native_handle(), buffer.data(), buffer.size(), MSG_DONTWAIT);
@@ -81,11 +118,19 @@ Task<std::string> Stream::take(size_t size) {
 }
 
 Task<> Stream::write(std::string bytes) {
+  if (tls_) {
+    std::string sealed = tls_->seal(bytes);
+    bytes.swap(sealed);
+  }
   if (!bytes.empty()) co_await asio::async_write(socket_, asio::buffer(bytes), use_awaitable);
 }
 
 void Stream::end_writing() {
   boost::system::error_code ignored;
+  if (tls_ && is_open()) {
+    const std::string alert = tls_->goodbye();
+    send(socket_.native_handle(), alert.data(), alert.size(), MSG_DONTWAIT);
+  }
   socket_.shutdown(tcp::socket::shutdown_send, ignored);
 }
 
@@ -99,6 +144,8 @@ Task<> Stream::say_goodbye(std::string bytes) {
   const Deadline deadline(*this, 5s);
   co_await write(std::move(bytes));
   end_writing();
+  // What comes now is only dropped, so it need not be decrypted.
+  tls_.reset();
   for (bool has_more = true; has_more; unread.clear()) has_more = co_await fill();
 }
 

@@ -10,6 +10,7 @@
 #include <memory>
 #include <string>
 
+#include "gateway/tls/tls_layer.h"
 #include "policy/model/addresses.h"
 
 namespace cordon {
@@ -28,8 +29,8 @@ inline constexpr std::chrono::seconds kPatience = 30s;
 asio::ip::address to_asio(const Address& address);
 Address from_asio(const asio::ip::address& address);
 
-// One side of a connection. Nothing else touches its socket, so another layer, such as TLS, can go in
-// between. Its methods throw when the connection breaks.
+// One side of a connection. One task at a time may read it, and one may write. Its methods throw when the
+// connection breaks.
 class Stream {
  public:
   explicit Stream(tcp::socket socket) : socket_(std::move(socket)) {}
@@ -43,6 +44,9 @@ class Stream {
     return socket_.async_connect(server, std::forward<Handler>(handler));
   }
   void set_options();
+  // From here on, all goes through TLS, which takes over what is unread. Throws TlsFailure.
+  Task<> start_tls(std::unique_ptr<TlsLayer> tls);
+  [[nodiscard]] bool speaks_http2() const { return tls_ && tls_->speaks_http2(); }
 
   // Until there are bytes to read, or the stream has ended.
   template <typename Handler>
@@ -50,11 +54,15 @@ class Stream {
     return socket_.async_wait(tcp::socket::wait_read, std::forward<Handler>(handler));
   }
   [[nodiscard]] bool has_input() const { return socket_.available() != 0; }
+  // Whether nothing has come since the last fill(), not even the end.
+  [[nodiscard]] bool is_quiet();
+  Task<bool> has_input_within(std::chrono::milliseconds time);
   // Appends to `unread`. False at the end of the stream.
   Task<bool> fill();
   Task<std::string> take(size_t size);
   Task<> write(std::string bytes);
-  // Passes bytes on inside the kernel. False if the stream ends before `count` have come.
+  // Passes bytes on inside the kernel, and so not through TLS. False if the stream ends before `count` have
+  // come.
   Task<bool> splice_to(Stream& to, uint64_t count);
   // Passes on all that comes, and its end.
   Task<> pass_all_to(Stream& to);
@@ -71,6 +79,8 @@ class Stream {
 
  private:
   tcp::socket socket_;
+  std::unique_ptr<TlsLayer> tls_;
+  unsigned reads_ = 0;
   bool has_ended_ = false;
 };
 using StreamPtr = std::shared_ptr<Stream>;

@@ -26,7 +26,6 @@ std::optional<std::string> only_name(std::string_view list) {
 
 SSL* new_session(SSL_client_hello_cb_fn on_hello) {
   static SSL_CTX* const context = [on_hello] {
-    OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
     SSL_CTX* made = SSL_CTX_new(TLS_server_method());
     if (made != nullptr) SSL_CTX_set_client_hello_cb(made, on_hello, nullptr);
     return made;

@@ -86,6 +86,8 @@ Error JsonSetting::error(std::string_view cause, std::string hint) const {
   return Error(fmt::format("{} {}", place(), cause), std::move(hint));
 }
 
+bool JsonSetting::is_list() const { return value_ && value_->is_array(); }
+
 bool JsonSetting::is_object() const { return value_ && value_->is_object(); }
 
 bool JsonSetting::says_something() const {

@@ -27,6 +27,7 @@ class JsonSetting {
   [[nodiscard]] std::vector<std::string> keys() const;
   [[nodiscard]] std::string port() const;
   [[nodiscard]] bool is_object() const;
+  [[nodiscard]] bool is_list() const;
   // Anything but missing, false and an empty list.
   [[nodiscard]] bool says_something() const;
 

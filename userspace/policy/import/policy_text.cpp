@@ -86,7 +86,7 @@ std::string to_toml(const PolicyText& draft) {
   std::ranges::transform(draft.extends, std::back_inserter(names), toml_string);
   text += fmt::format("version = 1\nextends = [{}]\n", fmt::join(names, ", "));
 
-  for (const std::string_view section : {"files.", "exec.", "network.", "unix.", "env.", "audit."}) {
+  for (const std::string_view section : {"files.", "exec.", "network.", "http.", "unix.", "env.", "audit."}) {
     std::string body;
     for (size_t kind = 0; kind < kRuleKeys.size(); kind++) {
       if (!kRuleKeys.at(kind).starts_with(section)) continue;
@@ -106,6 +106,9 @@ std::string to_toml(const PolicyText& draft) {
                   : list_of(key, entries);
     }
     if (!body.empty()) text += fmt::format("\n[{}]\n{}", section.substr(0, section.size() - 1), body);
+  }
+  for (const PolicyText::Entry& entry : draft.entries) {
+    if (entry.rule.kind == RuleKind::kCredential) text += "\n[[secrets]]\n" + entry.rule.text;
   }
   return text;
 }

@@ -26,12 +26,9 @@ bool is_set_to(const JsonSetting& setting, const std::string& value, const std::
   return setting.text() == value;
 }
 
-void require_denial(const JsonSetting& entry) {
-  if (!entry["mode"]) throw entry.error("has no mode", R"(Add "mode": "deny".)");
-  if (is_set_to(entry["mode"], "mask", "deny")) {
-    throw entry["mode"].error(R"(is "mask", which Cordon cannot honour)",
-                              R"(Write "deny", or keep using srt for this.)");
-  }
+bool is_masked(const JsonSetting& entry) {
+  if (!entry["mode"]) throw entry.error("has no mode", R"(Add "mode": "deny" or "mask".)");
+  return is_set_to(entry["mode"], "mask", "deny");
 }
 
 }  // namespace
@@ -101,17 +98,18 @@ void SandboxSettings::read_filesystem(const JsonSetting& files) {
   if (!files["allowGitConfig"].flag()) add(RuleKind::kProtect, files["allowGitConfig"], ".git/config");
 }
 
-void SandboxSettings::read_credentials(const JsonSetting& credentials, bool has_file_rules) {
+void SandboxSettings::read_credentials(const JsonSetting& settings, bool has_file_rules) {
+  const JsonSetting credentials = settings["credentials"];
   credentials.note_unknown_keys("files envVars allowPlaintextInject awsPairs sigv4", imported_.warnings);
   for (const JsonSetting& entry : credentials["files"].items()) {
-    require_denial(entry);
     if (!has_file_rules)
       throw entry.error("denies a file, though filesystem.disabled lifts all file rules",
                         "Remove one of the two.");
+    if (is_masked(entry) && add_masked(entry, settings)) continue;
     add_firmly([&] { add_path(RuleKind::kDeny, entry["path"]); });
   }
   for (const JsonSetting& entry : credentials["envVars"].items()) {
-    require_denial(entry);
+    if (is_masked(entry) && add_masked(entry, settings)) continue;
     add(RuleKind::kEnvDeny, entry, escape_glob(entry["name"].text()));
   }
 }
@@ -130,7 +128,7 @@ void SandboxSettings::read(const JsonSetting& settings, const std::string& more_
                                     R"(Set filesystem.default to "allow" instead.)");
   }
   read_filesystem(settings["filesystem"]);
-  read_credentials(settings["credentials"], !settings["filesystem"]["disabled"].flag());
+  read_credentials(settings, !settings["filesystem"]["disabled"].flag());
   read_network(settings["network"]);
   for (const std::string& command : settings["ignoreViolations"].keys()) {
     for (const JsonSetting& target : settings["ignoreViolations"][command].items())

@@ -29,7 +29,11 @@ class SandboxSettings {
  private:
   void add_path(RuleKind kind, const JsonSetting& entry);
   void read_filesystem(const JsonSetting& files);
-  void read_credentials(const JsonSetting& credentials, bool has_file_rules);
+  void read_credentials(const JsonSetting& settings, bool has_file_rules);
+  // False if it has no host to go to.
+  bool add_masked(const JsonSetting& entry, const JsonSetting& settings);
+  void read_interception(const JsonSetting& network);
+  void read_request_lists(const JsonSetting& network);
   void read_network(const JsonSetting& network);
   void read_proxies(const JsonSetting& network);
   void fit_reopening_globs(const Context& context);

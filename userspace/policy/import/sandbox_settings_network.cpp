@@ -52,11 +52,8 @@ void SandboxSettings::read_network(const JsonSetting& network) {
       "allowRead allowWrite "
       "askRead askWrite denyRead denyWrite stripResponseHeaders refuseOpaqueTunnels requireHostMatch",
       imported_.warnings);
-  for (const char* key :
-       {"tlsTerminate", "mitmProxy", "allowRead", "allowWrite", "askRead", "askWrite", "denyRead",
-        "denyWrite", "stripResponseHeaders", "refuseOpaqueTunnels", "requireHostMatch"}) {
+  for (const char* key : {"stripResponseHeaders", "refuseOpaqueTunnels", "requireHostMatch"})
     refuse_if_given(network[key]);
-  }
   if (network["default"] && network["default"].text() != "deny")
     throw network["default"].error("has an unknown value", R"(Write "deny".)");
 
@@ -80,6 +77,8 @@ void SandboxSettings::read_network(const JsonSetting& network) {
   // Abstract sockets stay shut, as they are behind srt's network namespace.
   if (network["allowAllUnixSockets"].flag()) add(RuleKind::kUnixConnect, network["allowAllUnixSockets"], "/");
   read_proxies(network);
+  read_interception(network);
+  read_request_lists(network);
 }
 
 }  // namespace cordon

@@ -11,6 +11,7 @@
 #include "policy/load/loader.h"
 #include "policy/model/addresses.h"
 #include "policy/model/recording.h"
+#include "policy/model/request_rules.h"
 
 namespace cordon {
 namespace {
@@ -55,7 +56,7 @@ void refuse_host_name(cordon_kind kind, const Rule& rule) {
 // `.git/config`.
 bool needs_launcher(RuleKind kind) {
   return kind == RuleKind::kScreen || kind == RuleKind::kTools || kind == RuleKind::kDenySecretVariables ||
-         kind == RuleKind::kAgent;
+         kind == RuleKind::kAgent || kind == RuleKind::kCredential;
 }
 
 void refuse_unfit_key(cordon_kind kind, const Rule& rule) {
@@ -76,12 +77,19 @@ void refuse_unfit_key(cordon_kind kind, const Rule& rule) {
         throw rule.error("it holds a line break", "Remove that.");
       if (is_guardrail) return;
       break;
+    case RuleKind::kHttpDeny:
+      if (rule.text.find('\n') != std::string::npos)
+        throw rule.error("it holds a line break", "Remove that.");
+      if (is_guardrail) return;
+      break;
     case RuleKind::kCgroup:
       if (!is_guardrail) return;
       break;
+    case RuleKind::kRecord:
+      if (is_guardrail || rule.text != "http.request") return;
+      break;
     case RuleKind::kNetDeny:
     case RuleKind::kQuiet:
-    case RuleKind::kRecord:
       return;
     default:
       if (is_path_rule(rule.kind) || is_switch(rule.kind)) return;
@@ -104,6 +112,7 @@ AdminReading read_admin_policy(cordon_kind kind, std::vector<std::string> names)
     }
     if (needs_launcher(rule.kind)) {
       if (rule.is_from_preset()) continue;
+      if (rule.kind == RuleKind::kCredential) rule.text = "[[secrets]]";
       throw rule.error("only the launcher of a run can apply this key",
                        "Remove it, or put it in the policy of a run.");
     }
@@ -138,7 +147,20 @@ uint32_t judged_operations(cordon_kind kind, const Policy& policy) {
   if (!is_open || has(RuleKind::kNetDeny))
     operations |=
         1U << CORDON_OP_CONNECT | 1U << (kind == CORDON_GUARDRAIL ? CORDON_OP_RESOLVE : CORDON_OP_SOCKET);
+  const bool records_requests = (recorded_operations(policy) >> CORDON_OP_REQUEST & 1) != 0;
+  if (has(RuleKind::kHttpDeny) || records_requests) operations |= 1U << CORDON_OP_REQUEST;
   return operations;
+}
+
+std::vector<std::string> guarded_hosts(const std::vector<Rule>& rules) {
+  std::vector<std::string> hosts;
+  for (Rule rule : rules) {
+    if (rule.kind != RuleKind::kHttpDeny) continue;
+    rule.pattern = rule.text;
+    if (const std::string host = host_text_of(rule); std::ranges::count(hosts, host) == 0)
+      hosts.push_back(host);
+  }
+  return hosts;
 }
 
 bool denies_host_names(const std::vector<Rule>& rules) {

@@ -38,5 +38,7 @@ Policy resolve_admin_policy(const AdminPolicy& policy, const Viewpoint& viewpoin
 uint32_t judged_operations(cordon_kind kind, const Policy& policy);
 
 bool denies_host_names(const std::vector<Rule>& rules);
+// Those of its rules about requests, each as HOST[:PORT].
+std::vector<std::string> guarded_hosts(const std::vector<Rule>& rules);
 
 }  // namespace cordon

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "base/text.h"
 #include "base/wording.h"
+#include "policy/load/secret_entry.h"
 #include "policy/load/toml_document.h"
 
 namespace cordon {
@@ -22,6 +24,8 @@ class Reader {
       } else if (key == "extends") {
         for (const toml::node& entry : list(value, "extends"))
           source_.extends.push_back({text_of(entry, "extends"), at(entry)});
+      } else if (key == "secrets") {
+        read_secrets(value);
       } else {
         read_section(key, value);
       }
@@ -68,7 +72,7 @@ class Reader {
   // The keys of one section, or with no section the names allowed at the top.
   static std::vector<std::string> keys_in(std::string_view section) {
     std::vector<std::string> keys;
-    if (section.empty()) keys = {"version", "extends"};
+    if (section.empty()) keys = {"version", "extends", "secrets"};
     for (const std::string_view key : kRuleKeys) {
       const size_t dot = key.find('.');
       if (dot == std::string_view::npos || (!section.empty() && key.substr(0, dot) != section)) continue;
@@ -115,6 +119,22 @@ class Reader {
     found_.push_back(
         {node.source().begin.line,
          {.kind = kind, .text = std::move(text), .origin = at(node), .reason = std::move(reason)}});
+  }
+
+  void read_secrets(const toml::node& entries) {
+    if (!entries.is_array() || (!entries.as_array()->empty() && !entries.is_array_of_tables()))
+      throw Error(at(entries) + ": secrets must be a list of tables", "Start each with [[secrets]].");
+    for (const toml::node& entry : *entries.as_array()) {
+      toml::table table = *entry.as_table();
+      table.is_inline(false);
+      std::ostringstream text;
+      text << table << '\n';
+      try {
+        add(RuleKind::kCredential, entry, SecretEntry::parse(text.str()).lines());
+      } catch (const Error& error) {
+        throw Error(fmt::format("{}: {}", at(entry), error.what()), error.hint());
+      }
+    }
   }
 
   void read_rules(RuleKind kind, std::string_view key, const toml::node& value) {

@@ -161,6 +161,15 @@ bool is_network_rule(RuleKind kind) {
          kind == RuleKind::kNoProxy || kind == RuleKind::kProxyAddress || kind == RuleKind::kNameServer;
 }
 
+bool is_request_rule(RuleKind kind) {
+  return kind == RuleKind::kHttpAllow || kind == RuleKind::kHttpDeny || kind == RuleKind::kHttpAsk;
+}
+
+bool diverts_host(RuleKind kind) {
+  return is_request_rule(kind) || kind == RuleKind::kSecretHost || kind == RuleKind::kGuardedHost ||
+         kind == RuleKind::kSocketProxy;
+}
+
 bool is_path_rule(RuleKind kind) {
   return is_file_grant(kind) || is_path_denial(kind) || takes_names(kind) || kind == RuleKind::kUnixConnect ||
          kind == RuleKind::kList || kind == RuleKind::kFresh || kind == RuleKind::kDisposable ||

@@ -62,7 +62,17 @@ inline constexpr std::array<std::string_view, static_cast<size_t>(RuleKind::kCou
     "files.tools",
     "files.protect_hard_links",
     "env.deny_secrets",
-    "state.agents"};
+    "state.agents",
+    "http.allow",
+    "http.deny",
+    "http.ask",
+    "http.opaque",
+    "http.extra_roots",
+    "network.socket_proxy",
+    "secrets",
+    "secret_host",
+    "gateway_socket",
+    "guarded_host"};
 static_assert(!kRuleKeys.back().empty());
 
 // The origin of rules that Cordon adds.
@@ -74,6 +84,11 @@ inline constexpr const char* kEvenWithoutGrants = "always";
 inline constexpr const char* kAnswerOrigin = "answer";
 inline constexpr const char* kBriefOrigin = "answer --once";
 inline constexpr const char* kListenerOrigin = "listener";
+
+// The origin of the rules that a launcher adds for secrets. For an agent's log-in, its name follows the
+// second.
+inline constexpr const char* kLauncherOrigin = "launcher";
+inline constexpr std::string_view kLoginOrigin = "log-in of ";
 
 // What a reader yields: one file, one preset, or the flags.
 struct Source {
@@ -127,6 +142,10 @@ inline constexpr std::array kRuleFlags = {
     RuleFlag{"--deny", RuleKind::kDeny, "PATH", "Refuse all access"},
     RuleFlag{"--net", RuleKind::kNetAllow, "DEST",
              "Allow a host, as in example.com:443, 10.0.0.0/8:443 or *"},
+    RuleFlag{"--http", RuleKind::kHttpAllow, "REQUEST",
+             "Allow requests, as in 'GET,HEAD example.com/docs/**'"},
+    RuleFlag{"--secret", RuleKind::kCredential, "VAR@HOSTS",
+             "Give a stand-in for a variable, whose real value goes only to these hosts"},
     RuleFlag{"--listen", RuleKind::kNetListen, "ADDRESS", "Let other machines in, as in 0.0.0.0:8080"},
     RuleFlag{"--unix", RuleKind::kUnixConnect, "PATH", "Allow a unix socket, or @NAME"},
     RuleFlag{"--keep-env", RuleKind::kEnvKeep, "VAR", "Keep a variable that the policy removes"}};
@@ -147,6 +166,10 @@ bool is_path_denial(RuleKind kind);
 bool takes_names(RuleKind kind);
 // Whether it names a host or addresses, and ports.
 bool is_network_rule(RuleKind kind);
+// Whether it names methods, a host and a path.
+bool is_request_rule(RuleKind kind);
+// Whether it brings a host's connections to the gateway, whichever rule allows them.
+bool diverts_host(RuleKind kind);
 // Whether the automaton holds rules of this kind.
 bool is_path_rule(RuleKind kind);
 

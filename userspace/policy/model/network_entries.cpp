@@ -32,6 +32,33 @@ void NetworkRules::append_addresses(std::vector<cordon_address_rule>& entries,
   entries.push_back(rule.entry);
 }
 
+// A client that knows a host's address asks no name server, so under a grant by address no class would bring
+// it to the gateway. QUIC would pass the gateway by, too.
+void NetworkRules::append_restricted_ports(std::vector<cordon_address_rule>& entries,
+                                           const AddressRule& rule) const {
+  const cordon_address_rule& granted = rule.entry;
+  std::map<uint16_t, uint16_t> rules_by_port;
+  for (const auto& [host, range, number, kind, socket] : diverted_) {
+    if (kind != RuleKind::kHttpDeny && kind != RuleKind::kHttpAsk && kind != RuleKind::kGuardedHost) continue;
+    for (const uint16_t port :
+         {host.ports.first == host.ports.last ? host.ports.first : kHttpsPort, kHttpPort}) {
+      if (host.ports.covers({CORDON_TCP, port, port}) && granted.first_port <= port &&
+          port <= granted.last_port)
+        rules_by_port.emplace(port, number);
+    }
+  }
+  for (const auto& [port, number] : rules_by_port) {
+    for (const uint16_t protocol : {CORDON_TCP, CORDON_UDP}) {
+      if (granted.action != CORDON_ADDRESS_ALLOW || (granted.protocols & protocol) == 0) continue;
+      cordon_address_rule& entry = entries.emplace_back(granted);
+      entry.first_port = entry.last_port = port;
+      entry.protocols = protocol;
+      entry.action = protocol == CORDON_TCP ? CORDON_ADDRESS_DIVERT : CORDON_ADDRESS_DENY;
+      if (protocol == CORDON_UDP) entry.rule = number;
+    }
+  }
+}
+
 void NetworkRules::append_classes(std::vector<cordon_address_rule>& entries, Role role) const {
   // Even a subverted gateway cannot admit a loopback or link-local address.
   const uint16_t scopes = role == kDenied ? kAnywhere : kRemote;
@@ -72,13 +99,17 @@ std::vector<cordon_address_rule> NetworkRules::kernel_entries() const {
   entries.push_back(any_address({CORDON_TCP | CORDON_UDP, CORDON_DNS_PORT, CORDON_DNS_PORT},
                                 CORDON_ADDRESS_DIVERT, kAnywhere));
   append_classes(entries, kDenied);
-  if (!proxies_.empty()) append_classes(entries, kProxied);
+  const bool diverts_names = !proxies_.empty() || !diverted_.empty();
+  if (diverts_names) append_classes(entries, kProxied);
   for (const AddressRule& rule : addresses_) {
-    if (!is_early(rule)) append_addresses(entries, rule);
+    if (is_early(rule)) continue;
+    append_restricted_ports(entries, rule);
+    append_addresses(entries, rule);
   }
+  if (only_audits_) append_restricted_ports(entries, {any_address({}, CORDON_ADDRESS_ALLOW, kRemote)});
   append_classes(entries, kGranted);
   // For the stand-ins of names that were asked about.
-  if (proxies_.empty()) append_classes(entries, kProxied);
+  if (!diverts_names) append_classes(entries, kProxied);
   if (!proxies_.empty())
     entries.push_back(any_address({CORDON_TCP}, CORDON_ADDRESS_DIVERT, kRemote, kAuditedClass));
   return entries;

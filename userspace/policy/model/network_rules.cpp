@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "address.h"
+#include "policy/model/glob.h"
+#include "policy/model/request_rules.h"
 
 namespace cordon {
 namespace {
@@ -24,12 +26,14 @@ cordon_endpoint first_endpoint(const cordon_address_rule& entry) {
 NetworkRules::NetworkRules(const Policy& policy) {
   for (size_t index = 0; index < policy.rules.size(); index++) {
     if (is_network_rule(policy.rules[index].kind)) add(policy.rules[index], index + 1);
+    if (diverts_host(policy.rules[index].kind)) divert(policy.rules[index], index + 1);
   }
   std::ranges::stable_sort(addresses_, {}, [](const AddressRule& rule) { return rule.entry.action; });
   add_proxies(policy);
   if (const Rule* guarded = policy.last(RuleKind::kGuardedNames)) {
     denies_names_ = true;
     grants_names_ |= guarded->pattern == kEvenWithoutGrants;
+    only_audits_ = guarded->pattern == kEvenWithoutGrants && guarded->origin != kListenerOrigin;
   }
 }
 
@@ -57,12 +61,36 @@ void NetworkRules::add(const Rule& rule, uint16_t number) {
   (rule.kind == RuleKind::kNetAllow ? grants_names_ : denies_names_) = true;
   // A name that is denied altogether gives no address.
   if (rule.kind == RuleKind::kNetDeny && destination.ports == Ports{}) return;
-  named.range = std::ranges::find(named_ports_, destination.ports) - named_ports_.begin();
-  if (named.range == kMaxNamedPorts) {
+  named.range = range_of(destination.ports, rule);
+}
+
+size_t NetworkRules::range_of(const Ports& ports, const Rule& rule) {
+  const size_t range = std::ranges::find(named_ports_, ports) - named_ports_.begin();
+  if (range == kMaxNamedPorts) {
     throw rule.error(fmt::format("rules by name hold at most {} different ports or ranges", kMaxNamedPorts),
                      "Merge ports into ranges such as 8000-8100.");
   }
-  if (named.range == named_ports_.size()) named_ports_.push_back(destination.ports);
+  if (range == named_ports_.size()) named_ports_.push_back(ports);
+  return range;
+}
+
+void NetworkRules::divert(const Rule& rule, uint16_t number) {
+  if (++diverting_rule_count_ > kMaxRequestRules) {
+    throw rule.error(
+        fmt::format("a policy holds at most {} HTTP rules and hosts of secrets", kMaxRequestRules),
+        "Merge them with globs.");
+  }
+  WebHost host = WebHost::of(rule);
+  const std::string socket =
+      rule.kind == RuleKind::kSocketProxy ? rule.pattern.substr(rule.pattern.find(' ') + 1) : "";
+  diverted_.push_back({host, range_of(host.ports, rule), number, rule.kind, socket});
+  if (rule.kind == RuleKind::kHttpAllow) {
+    names_.emplace(host.name, NameRule{rule.kind, host.ports, number});
+    grants_names_ = true;
+  } else if (!host.has_port && socket.empty()) {
+    host.ports.first = host.ports.last = kHttpPort;
+    diverted_.push_back({host, range_of(host.ports, rule), number, rule.kind});
+  }
 }
 
 void NetworkRules::add_proxies(const Policy& policy) {
@@ -85,7 +113,7 @@ void NetworkRules::add_proxies(const Policy& policy) {
 bool NetworkRules::needs_gateway() const {
   const bool grants_addresses = std::ranges::any_of(
       addresses_, [](const AddressRule& rule) { return rule.entry.action == CORDON_ADDRESS_ALLOW; });
-  return grants_names_ || (grants_addresses && (denies_names_ || is_proxy_written_));
+  return grants_names_ || (grants_addresses && (denies_names_ || is_proxy_written_ || !diverted_.empty()));
 }
 
 bool NetworkRules::lacks_names() const {
@@ -130,6 +158,7 @@ std::optional<cordon_address_rule> NetworkRules::grant_of_all_questions() const 
 Ruling NetworkRules::on_question(const std::string& name) const {
   const std::vector<NameRule> denials = matches(name, RuleKind::kNetDeny);
   std::vector<NameRule> grants = matches(name, RuleKind::kNetAllow);
+  std::ranges::move(matches(name, RuleKind::kHttpAllow), std::back_inserter(grants));
   if (const auto all = grant_of_all_questions()) grants.push_back({RuleKind::kNetAllow, {}, all->rule});
   const auto denial_of = [&denials](const Ports& ports) {
     const auto found =
@@ -146,7 +175,16 @@ Ruling NetworkRules::on_question(const std::string& name) const {
 }
 
 Ruling NetworkRules::on_name(const std::string& name, uint16_t port, uint16_t protocol) const {
-  for (const RuleKind kind : {RuleKind::kNetDeny, RuleKind::kNetAllow}) {
+  return first_match({RuleKind::kNetDeny, RuleKind::kNetAllow, RuleKind::kHttpAllow}, name, port, protocol);
+}
+
+Ruling NetworkRules::on_whole_host(const std::string& name, uint16_t port) const {
+  return first_match({RuleKind::kNetDeny, RuleKind::kNetAllow}, name, port, CORDON_TCP);
+}
+
+Ruling NetworkRules::first_match(std::initializer_list<RuleKind> kinds, const std::string& name,
+                                 uint16_t port, uint16_t protocol) const {
+  for (const RuleKind kind : kinds) {
     for (const NameRule& rule : matches(name, kind)) {
       const bool passes_by_proxy = is_proxy_written_ && kind == RuleKind::kNetAllow && !rule.range &&
                                    rule.ports.protocols == kAllProtocols && protocol != CORDON_TCP;
@@ -183,7 +221,29 @@ NameClasses NetworkRules::denied_classes(const std::string& name) const {
   return classes;
 }
 
+NameClasses NetworkRules::diverted_classes(const std::string& name) const {
+  NameClasses classes;
+  for (const DivertedHost& diverted : diverted_) {
+    if (glob_matches(diverted.host.name, name)) classes.set(class_of(diverted.range, kProxied));
+  }
+  return classes;
+}
+
+bool NetworkRules::reads_port(uint16_t port) const {
+  return std::ranges::any_of(diverted_, [port](const DivertedHost& diverted) {
+    return diverted.socket.empty() && diverted.host.ports == Ports{CORDON_TCP, port, port};
+  });
+}
+
+std::string NetworkRules::socket_proxy_for(const std::string& name) const {
+  const auto found = std::ranges::find_if(diverted_, [&name](const DivertedHost& diverted) {
+    return !diverted.socket.empty() && glob_matches(diverted.host.name, name);
+  });
+  return found != diverted_.end() ? found->socket : "";
+}
+
 bool NetworkRules::takes_proxy(const std::string& name) const {
+  if (!socket_proxy_for(name).empty()) return true;
   const bool is_loopback = name == "localhost" || name.ends_with(".localhost");
   return !proxies_.empty() && !is_loopback && matches(name, RuleKind::kNoProxy).empty();
 }

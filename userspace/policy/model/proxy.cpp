@@ -111,6 +111,8 @@ Proxy parse_proxy(const Rule& rule) try { return parse_url(rule.pattern); } catc
 bool is_proxy_rule(RuleKind kind) { return kind == RuleKind::kProxy || kind == RuleKind::kHttpProxy; }
 
 Rule without_password(Rule rule) {
+  // Its command may hold anything.
+  if (rule.kind == RuleKind::kCredential && !rule.pattern.empty()) rule.pattern = rule.text;
   if (!is_proxy_rule(rule.kind)) return rule;
   rule.text = hide_login(rule.text);
   rule.pattern = hide_login(rule.pattern);

@@ -61,6 +61,16 @@ enum class RuleKind : uint8_t {
   kProtectHardLinks,
   kDenySecretVariables,
   kAgent,
+  kHttpAllow,
+  kHttpDeny,
+  kHttpAsk,
+  kHttpOpaque,
+  kExtraRoots,
+  kSocketProxy,
+  kCredential,     // an entry of [[secrets]]
+  kSecretHost,     // its text names a secret, which may go to the host of its pattern
+  kGatewaySocket,  // where the gateway asks the launcher for secrets that change
+  kGuardedHost,    // a guardrail has a rule about requests to it
   kCount,
 };
 

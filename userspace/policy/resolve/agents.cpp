@@ -21,7 +21,6 @@ constexpr std::array kAgents = {
                     "keybindings.json",
           .copied = "settings.json remote-settings.json policy-limits.json",
           .login = ".credentials.json",
-          .login_helpers = ".credentials.json.* .storage-write.lock* .oauth_refresh.lock*",
           .login_variable = "CLAUDE_SECURESTORAGE_CONFIG_DIR",
           .instructions = "CLAUDE.md CLAUDE.local.md"},
     Agent{.name = "codex",
@@ -31,16 +30,14 @@ constexpr std::array kAgents = {
           .linked = "AGENTS.md AGENTS.override.md prompts rules skills agents hooks plugins",
           .copied = "config.toml hooks.json .env",
           .login = "auth.json",
-          .login_helpers = "auth.json.lock .auth-??????",
           .instructions = ""},
     Agent{.name = "gemini",
           .variable = "GEMINI_CLI_HOME",
           .usual = "~",
           .within = ".gemini",
           .linked = "GEMINI.md commands skills agents policies hooks extensions keybindings.json",
-          .copied = "settings.json trustedFolders.json .env",
-          .login = "oauth_creds.json google_accounts.json gemini-credentials.json",
-          .login_helpers = "",
+          .copied = "settings.json trustedFolders.json google_accounts.json .env",
+          .login = "oauth_creds.json",
           .instructions = ""}};
 
 class AgentRules {
@@ -58,7 +55,12 @@ class AgentRules {
       above = parent_path(above);
       for (const std::string& name : split(agent_.instructions, ' ')) show_instructions(above, name);
     }
-    add_login();
+    // Claude Code locks its whole folder from beside it.
+    if (agent_.login_variable != nullptr) add(RuleKind::kWrite, escape_glob(folders_.own) + ".lock");
+    // Wherever the user keeps it.
+    for (const std::string& reading :
+         readings_despite_loops(join_path(folders_.login, agent_.login), context_.links))
+      add(RuleKind::kDeny, escape_glob(reading));
   }
 
  private:
@@ -83,25 +85,6 @@ class AgentRules {
     if (parent_path(real) == folder && real.ends_with(".md") && lstat(real.c_str(), &status) == 0 &&
         S_ISREG(status.st_mode))
       show(real, false);
-  }
-
-  void add_login() {
-    const std::optional<std::string> real = resolve_unplanted(folders_.login, context_);
-    if (!real) return;
-    const std::string folder = escape_glob(*real);
-    add(RuleKind::kMkdir, folder);
-    for (const std::string& glob : split(std::string(agent_.login) + ' ' + agent_.login_helpers, ' '))
-      add(RuleKind::kWrite, join_path(folder, glob));
-    // A glob lifts no protection.
-    for (const std::string& glob : split(agent_.login_helpers, ' '))
-      add(RuleKind::kProtectExcept, join_path(folder, glob));
-    // Claude Code locks its whole folder from beside it.
-    if (agent_.login_variable != nullptr) return add(RuleKind::kWrite, folder + ".lock");
-    // An agent would put a new log-in in place of the link. If it cannot, it writes through it.
-    for (const std::string& name : split(agent_.login, ' ')) {
-      for (const RuleKind kind : {RuleKind::kReadOnly, RuleKind::kQuiet})
-        add(kind, escape_glob(join_path(folders_.own, name)));
-    }
   }
 
   std::vector<Rule>& rules_;
@@ -131,6 +114,11 @@ std::vector<AgentFolders> agents_of(const Policy& policy, const Context& context
                      state.empty() ? "" : join_path(join_path(state, agent->name), agent->within)});
   }
   return found;
+}
+
+std::string claude_state_file(const AgentFolders& folders, const Context& context) {
+  const bool is_moved = !context.variable(folders.agent.variable).empty();
+  return join_path(is_moved ? folders.users : context.homes.front(), ".claude.json");
 }
 
 std::vector<Rule> rules_for_agents(const Policy& policy, const Context& context) {

@@ -12,15 +12,13 @@ namespace cordon {
 
 struct Agent {
   const char* name;
-  const char* variable;  // moves its folder
-  const char* usual;     // that variable's value by default
-  const char* within;    // leads from that value to the folder
-  const char* linked;    // instructions, skills and plugins
-  const char* copied;    // settings, which may hold secrets
-  // The log-in stays where it is, since renewing a copy would log the user out.
-  const char* login;
-  const char* login_helpers;   // globs for its locks and drafts
-  const char* login_variable;  // keeps the log-in apart from the folder; with none, it is linked
+  const char* variable;        // moves its folder
+  const char* usual;           // that variable's value by default
+  const char* within;          // leads from that value to the folder
+  const char* linked;          // instructions, skills and plugins
+  const char* copied;          // settings, which may hold secrets
+  const char* login;           // it gets a stand-in for this
+  const char* login_variable;  // keeps the user's log-in apart from the folder
   const char* instructions;    // files that it looks for in each folder above the project
 };
 
@@ -34,6 +32,9 @@ struct AgentFolders {
 
 // Those that the policy names. Throws for an unknown one.
 std::vector<AgentFolders> agents_of(const Policy& policy, const Context& context);
+
+// The user's .claude.json.
+std::string claude_state_file(const AgentFolders& folders, const Context& context);
 
 std::vector<Rule> rules_for_agents(const Policy& policy, const Context& context);
 

@@ -72,6 +72,12 @@ bool could_be_planted(const Link& link, const Context& context) {
                              [&link](const std::string& place) { return covers(place, link.path); });
 }
 
+bool could_be_written(const std::string& path, const Context& context) {
+  return std::ranges::any_of(readings_despite_loops(path, nullptr), [&](const std::string& reading) {
+    return could_be_planted({reading}, context);
+  });
+}
+
 std::optional<std::string> resolve_unplanted(const std::string& path, const Context& context) try {
   std::vector<std::string> readings = resolve_links(path, context.links);
   for (const Link& link : links_among(readings)) {

@@ -15,6 +15,8 @@ std::vector<std::string> readings_of(Rule& rule, const PatternParts& parts, cons
 
 // Whether it lies where a sandbox, or a repository, could have put it.
 bool could_be_planted(const Link& link, const Context& context);
+// Whether that holds for the file, or for a link on the way to it.
+bool could_be_written(const std::string& path, const Context& context);
 
 // The real path, unless the way there leads through such a link or round a loop.
 std::optional<std::string> resolve_unplanted(const std::string& path, const Context& context);

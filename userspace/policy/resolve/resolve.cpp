@@ -11,13 +11,17 @@
 #include "policy/model/limits.h"
 #include "policy/model/proxy.h"
 #include "policy/model/recording.h"
+#include "policy/model/request_rules.h"
+#include "policy/resolve/github_repository.h"
 #include "policy/resolve/links.h"
+#include "policy/resolve/secret_rules.h"
 
 namespace cordon {
 namespace {
 
 bool is_denial(RuleKind kind) {
-  return is_path_denial(kind) || kind == RuleKind::kNetDeny || kind == RuleKind::kEnvDeny;
+  return is_path_denial(kind) || kind == RuleKind::kNetDeny || kind == RuleKind::kEnvDeny ||
+         kind == RuleKind::kHttpDeny || kind == RuleKind::kHttpAsk;
 }
 
 bool is_glob(RuleKind kind) {
@@ -61,9 +65,10 @@ std::optional<std::string> expand_variables(const Rule& rule, const Context& con
           !std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) || c == '_'; })) {
         throw Error("only a variable's name may stand in ${...}", "Write ${NAME}.");
       }
-      const auto found = context.variables.find(name);
-      if (found == context.variables.end() || found->second.empty()) {
-        if (rule.kind == RuleKind::kProxy) {
+      const std::string value =
+          name == kGithubVariable ? own_github_repository(context) : context.variable(name);
+      if (value.empty()) {
+        if (rule.kind == RuleKind::kProxy || rule.kind == RuleKind::kSocketProxy) {
           throw Error(name + " is not set, so this names no proxy", "Set the variable, or remove the rule.");
         }
         if (is_limit(rule.kind))
@@ -72,7 +77,7 @@ std::optional<std::string> expand_variables(const Rule& rule, const Context& con
         throw Error(name + " is not set, so this would deny nothing",
                     "Set the variable, or remove the rule.");
       }
-      expanded += is_glob(rule.kind) ? escape_glob(found->second) : found->second;
+      expanded += is_glob(rule.kind) || is_request_rule(rule.kind) ? escape_glob(value) : value;
       if (expanded.size() > 2 * kMaxRuleBytes) {
         throw Error(fmt::format("with {} filled in, it is longer than {} bytes", name, kMaxRuleBytes),
                     "Shorten it.");
@@ -120,6 +125,23 @@ std::string tidy_wild_part(const std::string& rest) {
   return tidy;
 }
 
+std::string plain_path(std::string_view text, const Context& context) {
+  const std::string path = unescape_glob(text);
+  return path.starts_with("~/") ? context.expand(path) : absolute_path(context.folder, path);
+}
+
+// The gateway is granted the real path, so a link that is put there later leads it nowhere.
+std::string socket_proxy_pattern(std::string_view text, const Context& context) {
+  const std::string_view host = take_piece(text, ' ');
+  if (trimmed(text).empty() || host.find_first_of(":/") != std::string_view::npos)
+    throw Error("it needs a host with no port, and a socket's path",
+                R"(Write "api.example.com /run/proxy.sock".)");
+  const std::optional<std::string> real = resolve_unplanted(plain_path(trimmed(text), context), context);
+  if (!real)
+    throw Error("its path leads through a link that a sandbox could have made", "Give the real path.");
+  return fmt::format("{} {}", host, *real);
+}
+
 std::vector<std::string> patterns_of(Rule& rule, const Context& context) {
   refuse_slips(rule.text);
   const std::optional<std::string> text = expand_variables(rule, context);
@@ -127,6 +149,8 @@ std::vector<std::string> patterns_of(Rule& rule, const Context& context) {
   if (rule.reason.size() > kMaxRuleBytes) throw Error("its reason is too long", "Shorten it.");
   if (rule.kind == RuleKind::kEnvSet && (text->find('=') == std::string::npos || text->starts_with('=')))
     throw Error("it sets no variable", "Write NAME=value.");
+  if (rule.kind == RuleKind::kExtraRoots) return {plain_path(*text, context)};
+  if (rule.kind == RuleKind::kSocketProxy) return {socket_proxy_pattern(*text, context)};
   if (!is_glob(rule.kind)) return {*text};
   const bool may_be_abstract = rule.kind == RuleKind::kUnixConnect || rule.kind == RuleKind::kQuiet;
   const bool is_variable = rule.kind == RuleKind::kEnvDeny || rule.kind == RuleKind::kEnvKeep;
@@ -211,6 +235,7 @@ std::vector<Rule> resolve_rule(Rule rule, const Context& context) {
                      "For a run, use --audit. To check such a file, use `cordon check --as guardrail` or "
                      "`--as attachment`.");
   }
+  if (rule.kind == RuleKind::kCredential) return resolve_secret(rule, context);
   std::vector<std::string> patterns;
   try {
     patterns =
@@ -228,6 +253,8 @@ std::vector<Rule> resolve_rule(Rule rule, const Context& context) {
     if (index > 0) added = resolved[0];
     added.pattern = std::move(patterns[index]);
     if (is_network_rule(kind)) parse_destination(added);
+    if (is_request_rule(kind)) static_cast<void>(RequestRule(added));
+    if (kind == RuleKind::kHttpOpaque || kind == RuleKind::kSocketProxy) WebHost::of(added);
     if (is_limit(kind)) parse_limit(added);
     if (kind == RuleKind::kProxy && added.pattern != kNoProxy) parse_proxy(added);
   }

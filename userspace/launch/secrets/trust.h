@@ -1,0 +1,10 @@
+#pragma once
+
+#include "launch/secrets/issued_secrets.h"
+
+namespace cordon {
+
+// Makes the run's certificate authority, and has the usual clients trust it beside the roots that they know.
+void issue_trust(const Issuing& issuing);
+
+}  // namespace cordon
