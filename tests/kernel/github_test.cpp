@@ -102,8 +102,9 @@ TEST_F(Github, AnUpdateKeepsTheRepositoryAndTakesNoNewSecret) {
   must(
       R"sh(CORDON_GITHUB_REPOSITORY=me/fork cordon run --name one -p github sleep 600 >/dev/null 2>&1 & echo $! >>~/pids
     await 'cordon ps | grep -q one'; cordon update one -p github)sh");
-  EXPECT_THAT(must("cordon show one"),
-              testing::AllOf(HasSubstr("me/fork"), testing::Not(HasSubstr("Acme/app"))));
+  const std::string why = "cordon why --name one request POST https://github.com/";
+  EXPECT_EQ(sh(why + "me/fork/git-receive-pack").status, 0);
+  EXPECT_EQ(sh(why + "acme/app/git-receive-pack").status, 1);
   EXPECT_THAT(sh("cordon update one -p github --secret KEY@api.example.net").err,
               HasSubstr("new or changed secret"));
 }

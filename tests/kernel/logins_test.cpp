@@ -1,6 +1,8 @@
 // Agents' own log-ins, with curl in the agent's place. The suite Agents has the real programs.
 #include <fmt/core.h>
 
+#include <fstream>
+
 #include "sites.h"
 
 namespace cordon::test {
@@ -21,12 +23,12 @@ class Logins : public Sites {
         R"sh(mkdir ~/.claude; echo '{{"claudeAiOauth": {{"accessToken": "sk-ant-oat01-RealCanaryExpired", "expiresAt": 1,
       "refreshToken": "RealCanary{}", "scopes": ["a", "b"]}}, "mcpOAuth": {{"x": {{"accessToken": "RealCanaryOfMcp"}}}}}}' >~/.claude/.credentials.json)sh",
         testing::UnitTest::GetInstance()->current_test_info()->name()));
-    must(R"sh(cat >>~/outside/helpers <<'END'
+    std::ofstream(home_ + "/outside/helpers", std::ios::app) << R"sh(
       field() { sed -n "s/.*\"$1\": *\"\([^\"]*\)\".*/\1/p" "${2:-$CLAUDE_CONFIG_DIR/.credentials.json}"; }
       me() { status -H "Authorization: Bearer $(field accessToken)" https://${1:-api.anthropic.com}/me; }
       refresh() { get --json '{"grant_type": "refresh_token", "client_id": "1", "scope": "a", "refresh_token": "'$(field refreshToken)'"}' \
         https://platform.claude.com/v1/oauth/token; }
-END)sh");
+    )sh";
   }
 
   [[nodiscard]] std::string outside(const std::string& script) const {

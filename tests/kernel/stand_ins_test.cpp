@@ -59,10 +59,11 @@ TEST_F(StandIns, GrantsNothing) {
 }
 
 TEST_F(StandIns, NoAnswerShowsTheRealValue) {
-  const Result result = visit(kSecret, R"sh(for host in api h2; do at=https://$host.example.net
+  const Result result = visit(
+      kSecret, R"sh(middle=$(echo $TOKEN | cut -c 6-39); for host in api h2; do at=https://$host.example.net
       for form in plain url bytes gzip part; do as_user --compressed -r 10-29 -D - "$at/echo?as=$form" | tee -a all | grep -c "$TOKEN"; done
-      as_user "$at/echo?as=base64" | while read -r line || test "$line"; do echo "$line" | base64 -d; done | tee -a all | grep -c "${TOKEN%?}"
-      get -u "me:$TOKEN" $at/echo | cut -c 8- | tr -d '>' | base64 -d | tee -a all | grep -c "${TOKEN%?}"
+      as_user "$at/echo?as=base64" | while read -r line || test "$line"; do echo "$line" | base64 -d; done | tee -a all | grep -c "$middle"
+      get -u "me:$TOKEN" $at/echo | cut -c 8- | tr -d '>' | base64 -d | tee -a all | grep -c "$middle"
       as_user -i "$at/redirect?to=/" | tee -a all | grep -c "$TOKEN"
     done | tr '\n' ' '; as_user 'https://api.example.net/echo?as=br'; as_user -X TRACE https://api.example.net/echo)sh");
   EXPECT_THAT(result.out, AllOf(StartsWith("2 2 1 2 2 3 1 1 2 2 1 2 2 3 1 1 "),
@@ -196,13 +197,13 @@ TEST_F(StandIns, ANestedRunHasStandInsForStandIns) {
 
 TEST_F(StandIns, OutlastsItsGatewayAndCordondAndEndsWithItsRule) {
   must(fmt::format(
-      R"sh(mkfifo ~/outside/go; TOKEN={} SSL_CERT_FILE=/opt/cordon/ca.crt cordon run --quiet --name kept {} sh -c '. ~/outside/helpers; echo ready
-    while read -r _ <~/outside/go; do as_user --retry 9 --retry-all-errors --retry-delay 1 https://api.example.net/whoami 2>/dev/null; done' >~/said 2>&1 &
+      R"sh(TOKEN={} SSL_CERT_FILE=/opt/cordon/ca.crt cordon run --quiet --name kept {} sh -c '. ~/outside/helpers; echo ready
+    while sleep 0.1; do rm go 2>/dev/null && as_user --retry 9 --retry-all-errors --retry-delay 1 https://api.example.net/whoami 2>/dev/null; done' >~/said 2>&1 &
     echo $! >>~/pids; await 'test -s ~/said')sh",
       kToken, kSecret));
   const auto ask = [this] {
     return must(
-        "lines=$(wc -l <~/said); echo >~/outside/go; await \"test \\$(wc -l <~/said) -gt $lines\"; tail -n 1 "
+        "lines=$(wc -l <~/said); touch go; await \"test \\$(wc -l <~/said) -gt $lines\"; tail -n 1 "
         "~/said");
   };
   EXPECT_EQ(ask(), "the user\n");

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/user_files.h"
+#include "policy/model/request_rules.h"
 #include "policy/resolve/git_config.h"
 
 namespace cordon {
@@ -58,11 +59,10 @@ std::string github_note_for(const std::string& git_folder, const std::string& ho
 }
 
 void keep_github_repository(const Policy& running, Context& context) {
-  const std::string start = std::string(kGithubVariable) + "=";
+  const std::string ending = fmt::format("{}${{{}}}", kGraphqlPullRequest, kGithubVariable);
   for (const Rule& rule : running.rules) {
-    if (rule.kind == RuleKind::kEnvSet && rule.pattern.starts_with(start) &&
-        context.variable(kGithubVariable).empty())
-      context.variables[kGithubVariable] = rule.pattern.substr(start.size());
+    if (rule.text.ends_with(ending) && context.variable(kGithubVariable).empty())
+      context.variables[kGithubVariable] = rule.pattern.substr(rule.pattern.rfind(':') + 1);
   }
 }
 
