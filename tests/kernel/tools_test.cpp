@@ -142,8 +142,8 @@ TEST_F(Tools, EachTrustsTheGatewayWithNoSetUp) {
            {"GOPROXY=$at/go GOFLAGS=-mod=mod GONOSUMDB=* go list -m -versions example.net/pkg", "v1.2.3"},
            {"CARGO_REGISTRIES_OWN_INDEX=sparse+$at/cargo/ cargo generate-lockfile; cat Cargo.lock", "1.2.3"},
            {"java Get.java $at/a", "GET /a"}}) {
-    const Result result = visit("--http 'GET api.example.net/**'", "at=https://api.example.net; " + script,
-                                "PATH=$(. ~/.profile; echo $PATH)");
+    const Result result = visit("--read ~/.local/share/python --http 'GET api.example.net/**'",
+                                "at=https://api.example.net; " + script, "PATH=$(. ~/.profile; echo $PATH)");
     EXPECT_THAT(result.out, testing::HasSubstr(answer)) << script << result;
   }
   const Result pinned = visit("--http 'GET api.example.net/**'",

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "gateway/hooks.h"
 #include "policy/model/request_rules.h"
 #include "protocol/messages.h"

@@ -20,7 +20,9 @@ size_t end_of_string(std::string_view text) {
   if (text.starts_with(R"(""")")) return kNone;
   for (size_t at = 1; at < text.size() && text[at] != '\n' && text[at] != '\r'; at++) {
     if (text[at] == '"') return at + 1;
-    if (text[at] == '\\' && text.substr(++at, 1).find_first_of(R"("\/bfnrtu)") != 0) break;
+    if (text[at] != '\\') continue;
+    at++;
+    if (text.substr(at, 1).find_first_of(R"("\/bfnrtu)") != 0) break;
   }
   return kNone;
 }

@@ -28,7 +28,8 @@ Task<> answer_stream(RequestHandler handler, HttpStreamPtr stream, HttpHead head
 
 }  // namespace
 
-// None of them may throw through the library, or call it to send or receive.
+// None of them may throw through the library, or call it to send or receive. Only a lack of memory could
+// throw here, and that ends the gateway. NOLINTBEGIN(bugprone-exception-escape)
 struct Http2Connection::Callbacks {
   static Http2Connection& of(void* self) { return *static_cast<Http2Connection*>(self); }
 
@@ -95,6 +96,8 @@ struct Http2Connection::Callbacks {
       entry.mapped()->take_close(fmt::format("it ended the stream with {}", nghttp2_http2_strerror(code)));
     return 0;
   }
+
+  // NOLINTEND(bugprone-exception-escape)
 
   static nghttp2_session_callbacks* all() {
     nghttp2_session_callbacks* callbacks = nullptr;

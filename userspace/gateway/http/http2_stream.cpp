@@ -41,6 +41,7 @@ Http2Stream::Http2Stream(std::shared_ptr<Http2Connection> connection, int32_t id
   connection_->note_idleness();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): setting a timer does not fail
 Http2Stream::~Http2Stream() {
   spare_window_bytes += window_ - kFirstWindowBytes;
   connection_->open_streams_--;

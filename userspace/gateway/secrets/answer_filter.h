@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "gateway/http/http_head.h"
 #include "gateway/secrets/scrubber.h"

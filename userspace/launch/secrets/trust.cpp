@@ -145,12 +145,12 @@ void issue_trust(const Issuing& issuing) {
   const Certificates all = united(system, extra);
   const auto point = [&](const auto& variables, const std::string& name, const Certificates& roots) {
     const std::string shared = issued.add_file(name, in_pem(roots));
-    for (const std::string variable : variables) {
+    for (const char* variable : variables) {
       // A client keeps the roots that the caller has given it.
       const std::string& given = issuing.context.variable(variable);
       const Certificates own = given.empty() ? Certificates() : united(roots, certificates_in(given));
       issued.variables[variable] =
-          own.size() > roots.size() ? issued.add_file(variable + ".crt", in_pem(own)) : shared;
+          own.size() > roots.size() ? issued.add_file(fmt::format("{}.crt", variable), in_pem(own)) : shared;
     }
   };
   point(kBundleVariables, "roots.crt", all);

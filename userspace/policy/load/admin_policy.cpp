@@ -73,10 +73,6 @@ void refuse_unfit_key(cordon_kind kind, const Rule& rule) {
       throw rule.error("nothing is an attachment's own, so it has no scratch folders",
                        "Grant it with write.");
     case RuleKind::kEnvDeny:
-      if (rule.text.find('\n') != std::string::npos)
-        throw rule.error("it holds a line break", "Remove that.");
-      if (is_guardrail) return;
-      break;
     case RuleKind::kHttpDeny:
       if (rule.text.find('\n') != std::string::npos)
         throw rule.error("it holds a line break", "Remove that.");
