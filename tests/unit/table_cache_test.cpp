@@ -50,6 +50,11 @@ TEST_F(CachedTables, AnotherRunGetsItsOwnPrivateFolderAndNotTheLastOnes) {
     EXPECT_TRUE(compiles(digits, neighbours)) << digits;
 }
 
+TEST_F(CachedTables, AnotherSocketForTheGatewayIsTheSameTable) {
+  EXPECT_FALSE(compiles("0000000000", {{RuleKind::kGatewaySocket, "socket", kLauncherOrigin, 0, "@one"}}));
+  EXPECT_TRUE(compiles("1111111111", {{RuleKind::kGatewaySocket, "socket", kLauncherOrigin, 0, "@two"}}));
+}
+
 TEST_F(CachedTables, AnotherRuleOrMountIsAnotherTable) {
   EXPECT_FALSE(compiles("0000000000"));
   EXPECT_FALSE(compiles("1111111111", {{RuleKind::kDeny, "/tmp/x", "flag"}}));

@@ -55,7 +55,7 @@ std::string key_of(const Policy& policy, const MountTable& mounts, const Binding
                             rule.pattern[rule.pattern.size() - private_name.size() - 1] == '/';
     add(static_cast<size_t>(rule.kind) << 2 | (rule.is_from_preset() ? 2 : 0) | (is_private ? 1 : 0),
         rule.text);
-    const bool is_compiled = rule.kind != RuleKind::kEnvSet;
+    const bool is_compiled = rule.kind != RuleKind::kEnvSet && rule.kind != RuleKind::kGatewaySocket;
     add(rule.source,
         std::string_view(rule.pattern)
             .substr(0, is_compiled ? rule.pattern.size() - (is_private ? private_name.size() : 0) : 0));

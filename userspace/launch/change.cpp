@@ -80,7 +80,7 @@ void refuse_first_request_rule(const Policy& old, const Policy& changed) {
 void refuse_new_secrets(const Policy& old, const Policy& changed) {
   for (const Rule& rule : changed.rules) {
     if (rule.kind == RuleKind::kCredential && std::ranges::none_of(old.rules, [&rule](const Rule& known) {
-          return known.kind == rule.kind && known.pattern == rule.pattern;
+          return known.kind == rule.kind && known.text == rule.text;
         }))
       throw rule.error("a running command cannot be given a new or changed secret", "Start it again.");
   }

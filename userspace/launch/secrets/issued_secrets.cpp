@@ -78,7 +78,9 @@ IssuedSecrets issue_secrets(Policy& policy, const Context& callers) {
   Context context = callers;
   std::ranges::move(new_writable_places(policy, callers), std::back_inserter(context.writable_places));
   issued.folder = join_path(context.variable(kTmpdirVariable), ".gateway");
-  issued.rules.push_back({RuleKind::kRead, issued.folder, kLauncherOrigin, 0, escape_glob(issued.folder)});
+  // A rule that named a path within the private folder would need a table compiled for each run.
+  issued.rules.push_back(
+      {RuleKind::kRead, "${CORDON_TMPDIR}", kLauncherOrigin, 0, escape_glob(parent_path(issued.folder))});
   const StandInMaker maker(seed_for(policy, context));
   const Issuing issuing{policy, context, maker, issued};
   issue_listed_secrets(issuing);
@@ -87,8 +89,8 @@ IssuedSecrets issue_secrets(Policy& policy, const Context& callers) {
   if (std::ranges::any_of(issued.vault.credentials, &Credential::is_renewable)) {
     issued.vault.socket = "cordon-secrets-" + random_hex(8);
     issued.vault.socket_key = random_hex(kSeedBytes);
-    const std::string name = "@" + issued.vault.socket;
-    issued.rules.push_back({RuleKind::kGatewaySocket, name, kLauncherOrigin, 0, name});
+    issued.rules.push_back(
+        {RuleKind::kGatewaySocket, "the launcher's socket", kLauncherOrigin, 0, "@" + issued.vault.socket});
   }
   const size_t first_new = policy.rules.size();
   std::ranges::move(std::exchange(issued.rules, {}), std::back_inserter(policy.rules));
