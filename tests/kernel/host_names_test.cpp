@@ -139,6 +139,21 @@ TEST_F(HostNames, TheResolversFilesAreFollowedDuringARun) {
   EXPECT_EQ(result.out, "site listed.example.org\nno\nno\nsecret\nsite a.example.org\nbackend\n") << result;
 }
 
+// The first server is a VPN's: it alone knows the company's names, and it refuses all others.
+TEST_F(HostNames, ServersAreAskedInTheirOrderEachTime) {
+  must(
+      R"sh(ip netns exec internet dnsmasq --conf-file=/dev/null --no-resolv --no-hosts --bind-interfaces --user=root \
+    --listen-address=198.51.100.3 --pid-file=/srv/vpn.pid --host-record=inside.example.org,198.51.100.2; cat /srv/vpn.pid >>~/pids)sh",
+      kRoot);
+  const std::string visits = visiting("a.example.org inside.example.org a.example.org inside.example.org");
+  const std::string sites = "site a.example.org\nsite inside.example.org\n";
+  set_resolv_conf("nameserver 198.51.100.3\nnameserver 198.51.100.53");
+  EXPECT_EQ(must(visits), sites + sites);
+  EXPECT_EQ(confined(kWild, visits).out, sites + sites);
+  set_resolv_conf("nameserver 198.51.100.53\nnameserver 198.51.100.3");
+  EXPECT_EQ(confined(kWild, visits).out, must(visits));
+}
+
 TEST_F(HostNames, AnAnswerAdmitsOnlyItsPortsAndOnlyAfterwards) {
   const std::string talk = "probe talk tcp 198.51.100.2:5432";
   const std::string ask = std::string(kDig) + " a.example.org >/dev/null; ";

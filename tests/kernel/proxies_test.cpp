@@ -1,6 +1,8 @@
 // Rules by host name behind a company's proxy, or the user's own.
 #include <fmt/core.h>
 
+#include <fstream>
+
 #include "base/io.h"
 #include "internet.h"
 
@@ -30,6 +32,27 @@ TEST_F(Proxies, EveryProgramGoesThroughThePolicysProxy) {
                                      HasSubstr("GET http://inside.example.org:80/"),
                                      HasSubstr("CONNECT inside.example.org:22")));
   EXPECT_THAT(log_of("dns"), Not(HasSubstr("inside")));
+}
+
+TEST_F(Proxies, OneBehindTlsWorksIfItProvesItsName) {
+  const auto run = [this](const char* host, const char* roots, const std::string& script) {
+    std::ofstream(home_ + "/outside/job") << script;
+    return sh(
+        fmt::format("HTTPS_PROXY=https://user:pass-word@{}:3129 SSL_CERT_FILE={} cordon run --net "
+                    "'*.example.org' sh ~/outside/job",
+                    host, roots));
+  };
+  const char* company = "/opt/cordon/tls.crt";
+  EXPECT_THAT(run("proxy.corp.test", "", everyday_work()).out,
+              AllOf(HasSubstr("SSL_CERT_FILE"), Not(HasSubstr("site"))));
+  EXPECT_THAT(run("198.51.100.80", company, everyday_work()).out,
+              AllOf(HasSubstr("mismatch"), Not(HasSubstr("site"))));
+  EXPECT_THAT(log_of("proxy"), Not(HasSubstr("inside")));
+  const Result result = run("proxy.corp.test", company,
+                            everyday_work() + fmt::format(R"sh(
+    {} https://inside.example.org/large | wc -c; {} https://evil.test/)sh",
+                                                          kCurl, kCurl));
+  EXPECT_EQ(result.out, std::string(kWorkDone) + "20971520\n") << result;
 }
 
 TEST_F(Proxies, SocksWorksToo) {

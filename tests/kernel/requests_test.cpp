@@ -146,6 +146,25 @@ TEST_F(Requests, BehindAProxyTheRulesHoldToo) {
   EXPECT_THAT(served(), SizeIs(4));
 }
 
+TEST_F(Requests, SoTheyDoBehindAProxyWithTlsWhichKeepsNoConnectionOpen) {
+  must("cat /opt/cordon/ca.crt /opt/cordon/tls.crt >~/outside/roots");
+  const std::string count =
+      "ip netns exec internet ss -Htn state established state close-wait sport 3129 | wc -l";
+  must(fmt::format(
+           "(await 'test -e ~/work/done'; await 'test $({}) = 0'; touch ~/work/closed) >/dev/null 2>&1 &",
+           count),
+       kRoot);
+  EXPECT_EQ(
+      visit(
+          with("[network]\nproxy = 'https://user:pass-word@proxy.corp.test:3129'") + kPublic +
+              "--net other.example.net",
+          R"sh(for at in api.example.net/public/a api.example.net/private other.example.net; do status https://$at; done
+    touch done; for try in $(seq 300); do test -e closed || sleep 0.1; done; ls closed)sh",
+          "SSL_CERT_FILE=~/outside/roots")
+          .out,
+      "200 403 200 closed\n");
+}
+
 TEST_F(Requests, SrtsMitmProxyGetsItsHostsAndNoOthers) {
   must(R"sh(cat >~/proxy <<'END'
       read -r line; echo "$line" >>~/asked; read -r line; read -r line; printf 'HTTP/1.1 200 OK\r\n\r\n'; exec socat - TCP:198.51.100.5:443

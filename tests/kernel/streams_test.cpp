@@ -27,13 +27,14 @@ class Streams : public Sites {
     return {std::move(output), std::stoi(must("cat ~/peak"))};
   }
 
-  void pass_megabytes(int megabytes) const {
-    const auto [output, peak] =
-        with_peak(fmt::format(R"sh(for way in '--http1.1 https://api' '--http2 https://h2'; do
-      head -c {0}M /dev/zero | as_user --max-time 3000 -T - $way.example.net/sink; as_user --max-time 3000 $way.example.net/zeros?megabytes={0} | wc -c; done)sh",
-                              megabytes));
-    EXPECT_EQ(output, fmt::format("{0}\n{0}\n{0}\n{0}\n", int64_t{megabytes} << 20));
+  // `client` is followed by the first name of a host.
+  void pass_megabytes(const char* client, int megabytes) const {
+    const auto [output, peak] = with_peak(fmt::format(R"sh(
+      head -c {1}M /dev/zero | {0}.example.net/sink --max-time 3000 -T -; {0}.example.net/zeros?megabytes={1} --max-time 3000 | wc -c)sh",
+                                                      client, megabytes));
+    EXPECT_EQ(output, fmt::format("{0}\n{0}\n", int64_t{megabytes} << 20));
     EXPECT_LT(peak, 32 << 10);
+    must("rm done measured");
   }
 };
 
@@ -80,8 +81,12 @@ TEST_F(Streams, AClientThatExpectsToContinueIsTold) {
             "2\n2\n2\n2\ncontent-length: 8\r\n1048576\n");
 }
 
-TEST_F(Streams, ABodyLargerThanTheGatewaysMemoryPasses) { pass_megabytes(40); }
-TEST_F(Streams, ABodyOfSeveralGigabytesPasses) { pass_megabytes(4200); }
+TEST_F(Streams, ABodyLargerThanTheGatewaysMemoryPasses) {
+  pass_megabytes("as_user --http1.1 https://api", 40);
+  pass_megabytes("as_user --http2 https://h2", 40);
+}
+// It is judged and scrubbed alike, but not encrypted, which would take an hour in emulation.
+TEST_F(Streams, ABodyOfSeveralGigabytesPasses) { pass_megabytes("get http://api", 4200); }
 
 TEST_F(Streams, AServerThatDiesIsAnErrorForThatRequestAlone) {
   EXPECT_THAT(

@@ -103,7 +103,7 @@ TEST_F(HostNames, AProxyIsReadAsCurlReadsIt) {
 
 TEST_F(HostNames, AWrongProxyIsRefusedWithoutItsPassword) {
   for (const char* wrong :
-       {"'https://u:hush@p.test'", "'http://u:hush@p.test:0'", "'http://u:hush@p.test/x.pac'",
+       {"'ftp://u:hush@p.test'", "'http://u:hush@p.test:0'", "'http://u:hush@p.test/x.pac'",
         "'http://u:hush@${UNSET}'", "' u:hush@p.test'", "'http://u:hush@10.0.0.1/32'", "['p.test:1']"}) {
     const std::string failure = failure_of([&] { return network(fmt::format("proxy = {}", wrong)); });
     EXPECT_TRUE(holds(failure, "1.toml:2: ")) << wrong;

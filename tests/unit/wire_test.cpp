@@ -148,6 +148,23 @@ std::string passed_on(const std::string& text) {
   return request.authority().name + ": " + replace_all(passed, "\r\n", "|");
 }
 
+TEST(Http, AChunkOfAResponseIsPassedOnWholeBeforeTheNextComes) {
+  const std::vector<std::string> chunks = {"2\r\nab\r\n", "2\r\n\r\n\r\n", "1;x\r\nc\r\n",
+                                           "0\r\nA: b\r\n\r\n"};
+  for (const size_t step : {1, 2, 3, 99}) {
+    std::string bytes = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
+    HttpResponse response(false);
+    Progress progress = response.read_head(bytes);
+    for (const std::string& chunk : chunks) {
+      std::string passed;
+      for (size_t at = 0; at < chunk.size(); at += step)
+        progress = response.read_chunks(bytes += chunk.substr(at, step), passed);
+      EXPECT_EQ(passed, chunk) << step;
+    }
+    EXPECT_EQ(progress, Progress::kDone);
+  }
+}
+
 TEST(Http, ARequestIsWrittenAnew) {
   EXPECT_EQ(passed_on("|GET http://A.org?q HTTP/1.1|host:a.org.|X: 1|  2|Connection: Host, Upgrade|Upgrade: "
                       "h2c|HTTP2-Settings: x|Proxy-Authorization: y||"),

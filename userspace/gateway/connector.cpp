@@ -21,6 +21,21 @@ StreamPtr dial_path(const asio::any_io_executor& executor, const std::string& pa
   return dial_unix(executor, fmt::format("/proc/self/fd/{}", checked(place.get(), "find", path)));
 }
 
+Task<StreamPtr> enter_tls(StreamPtr proxy, std::optional<TlsClient>& tls, std::string name) {
+  if (!tls) throw Error("a sandbox can use an https proxy only if it started with one");
+  try {
+    const Deadline deadline(*proxy, kPatience);
+    co_await proxy->start_tls(tls->reach(name, false));
+  } catch (const TlsFailure& failure) {
+    throw Error(fmt::format(
+        "TLS failed: {}{}", failure.what(),
+        failure.blames_certificate
+            ? ". To trust a private authority, name its certificate in SSL_CERT_FILE when you start Cordon."
+            : ""));
+  }
+  co_return plain_end_of(std::move(proxy));
+}
+
 }  // namespace
 
 std::string host_of(const Route& route) {
@@ -52,6 +67,7 @@ Task<StreamPtr> Connector::connect(Route route, bool for_plain_http) const {
       if (socket.empty()) {
         upstream = proxies.at(for_plain_http ? proxies.size() - 1 : 0);
         server = co_await dial(upstream.addresses, upstream.proxy.port);
+        if (upstream.proxy.speaks_tls) server = co_await enter_tls(server, tls, upstream.proxy.host);
       } else {
         server = dial_path(executor, socket);
       }

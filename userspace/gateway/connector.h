@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gateway/dns/name_service.h"
+#include "gateway/tls/tls_contexts.h"
 
 namespace cordon {
 
@@ -13,6 +14,7 @@ struct Unreachable {
 struct Connector {
   Gatekeeper& gatekeeper;
   NameService& names;
+  std::optional<TlsClient>& tls;  // if the launcher has given roots
   cordon_endpoint client;
 
   // With `for_plain_http`, an HTTP proxy is asked for no tunnel. Throws Refused or Unreachable.

@@ -115,7 +115,8 @@ class Gateway {
     connections_++;
     const auto done = gsl::finally([this] { connections_--; });
     peer->set_options();
-    Session session({gatekeeper_, names_, client}, inspector_, peer, std::move(*target));
+    Session session({gatekeeper_, names_, inspector_.tls_client, client}, inspector_, peer,
+                    std::move(*target));
     co_await session.run();
   }
 

@@ -33,6 +33,7 @@ void restrict_gateway() {
                 SCMP_SYS(exit_group)});
   filter.allow_if(SCMP_SYS(mmap), {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0});
   filter.allow_with(SCMP_SYS(socket), 0, {AF_INET, AF_INET6, AF_NETLINK, AF_UNIX});
+  filter.allow_with(SCMP_SYS(socketpair), 0, {AF_UNIX});
   filter.allow_with(SCMP_SYS(ioctl), 1, {FIONBIO, FIONREAD, SIOCGIFINDEX});
   filter.install();
 }

@@ -2,7 +2,7 @@
 
 namespace cordon {
 
-// Leaves only the system calls that serving takes: no new thread or program, and no unix socket.
+// Leaves only the system calls that serving takes: no new thread or program.
 void restrict_gateway();
 
 }  // namespace cordon

@@ -117,7 +117,7 @@ Exited run_confined(RunPlan& plan, const Context& context, const RunOptions& opt
         mount_masks(secrets.masks);
         return exec_command(command, provisions.variables());
       },
-      secrets.folder.empty() ? "" : to_line(secrets.vault));
+      secrets.folder.empty() && secrets.vault.roots.empty() ? "" : to_line(secrets.vault));
   const CleanupProcess cleanup(
       confined.kill_switch(), provisions.tmpdir(),
       protects_git(policy) && !options.audit && !options.learns ? context.project : Project());

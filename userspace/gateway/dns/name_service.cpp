@@ -11,6 +11,9 @@ namespace {
 
 // The C library waits five seconds, in which a second server should get its turn.
 constexpr auto kTimeForServer = 3s;
+// So that two dead servers still leave time for a third.
+constexpr auto kTimeForSilentServer = 1s;
+constexpr auto kTimeToRememberSilence = 30s;
 constexpr size_t kMaxDatagramBytes = 4096;
 
 std::string with_length(const std::string& bytes) {
@@ -24,9 +27,9 @@ Task<std::string> take_message(Stream& peer) {
 }
 
 // Each question has a socket, and so a port, of its own, which makes a forged reply harder.
-Task<DnsReply> ask_by_udp(udp::endpoint server, const DnsQuestion& question) {
+Task<DnsReply> ask_by_udp(udp::endpoint server, const DnsQuestion& question, std::chrono::seconds time) {
   udp::socket socket(co_await asio::this_coro::executor);
-  const Deadline deadline(socket, kTimeForServer);
+  const Deadline deadline(socket, time);
   socket.connect(server);
   socket.send(asio::buffer(question.encode()));
   std::string bytes(kMaxDatagramBytes, '\0');
@@ -37,27 +40,28 @@ Task<DnsReply> ask_by_udp(udp::endpoint server, const DnsQuestion& question) {
   }
 }
 
-Task<DnsReply> ask_by_tcp(tcp::endpoint server, const DnsQuestion& question) {
+Task<DnsReply> ask_by_tcp(tcp::endpoint server, const DnsQuestion& question, std::chrono::seconds time) {
   Stream peer(tcp::socket(co_await asio::this_coro::executor));
-  const Deadline deadline(peer, kTimeForServer);
+  const Deadline deadline(peer, time);
   co_await peer.connect(server, use_awaitable);
   co_await peer.write(with_length(question.encode()));
   const std::string bytes = co_await take_message(peer);
   co_return DnsReply::parse(bytes, question).value();
 }
 
-Task<std::optional<DnsReply>> ask_server(std::string server, const DnsQuestion& question, bool by_tcp) {
+// Nothing if it is silent or cannot be reached.
+Task<std::optional<DnsReply>> ask_server(std::string server, const DnsQuestion& question, bool by_tcp,
+                                         std::chrono::seconds time) {
   try {
     const asio::ip::address address = asio::ip::make_address(server);
     DnsReply reply;
-    if (!by_tcp) reply = co_await ask_by_udp(udp::endpoint(address, CORDON_DNS_PORT), question);
+    if (!by_tcp) reply = co_await ask_by_udp(udp::endpoint(address, CORDON_DNS_PORT), question, time);
     if (by_tcp || reply.is_truncated)
-      reply = co_await ask_by_tcp(tcp::endpoint(address, CORDON_DNS_PORT), question);
-    if (!reply.is_failure) co_return reply;
+      reply = co_await ask_by_tcp(tcp::endpoint(address, CORDON_DNS_PORT), question, time);
+    co_return reply;
   } catch (const std::exception&) {
     co_return std::nullopt;  // The next server may do better.
   }
-  co_return std::nullopt;
 }
 
 }  // namespace
@@ -73,12 +77,19 @@ Task<std::optional<DnsReply>> NameService::ask(cordon_endpoint client, std::stri
   checked(getrandom(&question.id, sizeof(question.id), 0), "get random bytes");
   gatekeeper_.follow_files();
   const std::vector<std::string> servers = gatekeeper_.name_servers();
-  for (size_t first = first_server_, turn = first; turn < first + servers.size(); turn++) {
+  std::erase_if(silent_until_,
+                [](const auto& entry) { return entry.second < std::chrono::steady_clock::now(); });
+  // Always in their order, as the C library asks: on a VPN only the first may know the company's names.
+  for (const std::string& server : servers) {
+    const std::chrono::seconds time = silent_until_.contains(server) ? kTimeForSilentServer : kTimeForServer;
     std::optional<DnsReply> reply =
-        co_await ask_server(servers[turn % servers.size()], question, client.protocol == CORDON_TCP);
-    if (!reply) continue;
-    first_server_ = turn % servers.size();
-    co_return reply;
+        co_await ask_server(server, question, client.protocol == CORDON_TCP, time);
+    if (!reply) {
+      silent_until_.emplace(server, std::chrono::steady_clock::now() + kTimeToRememberSilence);
+      continue;
+    }
+    silent_until_.erase(server);
+    if (!reply->is_failure) co_return reply;
   }
   co_return std::nullopt;
 }

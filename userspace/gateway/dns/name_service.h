@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "gateway/gatekeeper.h"
 #include "gateway/net/stream.h"
 // The header above must come first.
@@ -29,7 +31,7 @@ class NameService {
 
   Gatekeeper& gatekeeper_;
   size_t open_questions_ = 0;
-  size_t first_server_ = 0;
+  std::map<std::string, std::chrono::steady_clock::time_point> silent_until_;  // by server
 };
 
 }  // namespace cordon

@@ -231,9 +231,14 @@ Progress HttpResponse::read_head(std::string& bytes) {
 }
 
 Progress HttpResponse::read_chunks(std::string& bytes, std::string& passed) {
+  // The parser takes a chunk's line end only with the next chunk's size, and some clients wait for it.
+  const size_t ahead = has_passed_line_end_ ? 2 : 0;
+  bytes.insert(0, "\r\n", ahead);
   size_t used = 0;
   const Progress progress = put_chunks(*parser_, bytes, used);
-  passed.append(bytes, 0, used);
+  has_passed_line_end_ = progress == Progress::kMore && bytes.compare(used, 2, "\r\n") == 0;
+  used = std::max(ahead, has_passed_line_end_ ? used + 2 : used);
+  passed.append(bytes, ahead, used - ahead);
   bytes.erase(0, used);
   return progress;
 }

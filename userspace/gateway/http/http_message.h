@@ -104,6 +104,7 @@ class HttpResponse : public HttpReader {
   std::unique_ptr<Parser> parser_;
   size_t used_ = 0;
   std::string head_;
+  bool has_passed_line_end_ = false;
 };
 
 // A whole response in plain text, after which the connection closes.

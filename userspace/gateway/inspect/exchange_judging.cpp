@@ -62,7 +62,7 @@ void Exchange::find_origin() {
     Route route = gatekeeper_.route(connection.connector.client, connection.target, connection.given_name);
     connection.origin =
         std::make_shared<Origin>(connection.executor, connection.connector, std::move(route), connection.host,
-                                 connection.is_tls ? &inspector_.tls.value() : nullptr);
+                                 connection.is_tls ? &inspector_.tls_client.value() : nullptr);
     connection.revision = gatekeeper_.revision();
   }
   origin_ = connection.origin;

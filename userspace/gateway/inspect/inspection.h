@@ -9,11 +9,13 @@ namespace cordon {
 class Inspector {
  public:
   explicit Inspector(const Vault& vault) : keyring(vault) {
-    if (!vault.authority.key.empty()) tls.emplace(vault);
+    if (!vault.authority.key.empty()) tls.emplace(vault.authority);
+    if (tls || !vault.roots.empty()) tls_client.emplace(vault.roots);
   }
 
   Keyring keyring;
-  std::optional<TlsContexts> tls;
+  std::optional<TlsServer> tls;
+  std::optional<TlsClient> tls_client;
   size_t open_requests = 0;
   size_t buffered_bytes = 0;
   std::bitset<CORDON_MAX_HELD_REQUESTS> held;

@@ -13,7 +13,7 @@
 namespace cordon {
 
 Origin::Origin(const asio::any_io_executor& executor, Connector connector, Route route, std::string host,
-               TlsContexts* tls)
+               TlsClient* tls)
     : connector_(connector),
       route_(std::move(route)),
       host_(std::move(host)),

@@ -17,7 +17,7 @@ class Origin : public std::enable_shared_from_this<Origin> {
  public:
   // With `tls`, the server must prove to be `host`.
   Origin(const asio::any_io_executor& executor, Connector connector, Route route, std::string host,
-         TlsContexts* tls);
+         TlsClient* tls);
   Origin(const Origin&) = delete;
   Origin& operator=(const Origin&) = delete;
   ~Origin();
@@ -41,7 +41,7 @@ class Origin : public std::enable_shared_from_this<Origin> {
   Connector connector_;
   Route route_;
   std::string host_;
-  TlsContexts* tls_;
+  TlsClient* tls_;
   std::optional<Proxy> plain_proxy_;
   std::vector<std::shared_ptr<Http2Connection>> shared_;
   std::vector<StreamPtr> idle_;

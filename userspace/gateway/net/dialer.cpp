@@ -78,7 +78,39 @@ Task<> ask_socks_proxy(Stream& peer, const Proxy& proxy, const std::string& host
   co_await peer.take(rest + sizeof(port));
 }
 
+Task<> copy_all(StreamPtr from, StreamPtr to) {
+  try {
+    for (bool has_more = true; has_more;) {
+      has_more = co_await from->fill();
+      co_await to->write(std::exchange(from->unread, {}));
+    }
+    to->end_writing();
+  } catch (const std::exception&) {
+    from->abort();
+    to->abort();
+  }
+}
+
+Task<> bridge(StreamPtr plain, StreamPtr encrypted) {
+  const SideTask downwards(plain->get_executor(), copy_all(encrypted, plain));
+  co_await copy_all(plain, encrypted);
+  // A proxy need not close its side, and nobody is left to read it once the other end is closed too.
+  co_await plain->await_hang_up();
+  encrypted->close();
+}
+
 }  // namespace
+
+StreamPtr plain_end_of(StreamPtr encrypted) {
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()), "make a socket");
+  const asio::any_io_executor executor = encrypted->get_executor();
+  const auto stream_at = [&executor](int end) {
+    return std::make_shared<Stream>(tcp::socket(executor, tcp::v4(), end));
+  };
+  const SideTask bridging(executor, bridge(stream_at(ends[0]), std::move(encrypted)));
+  return stream_at(ends[1]);
+}
 
 Task<StreamPtr> dial(std::vector<Address> addresses, uint16_t port) {
   constexpr size_t kMaxTries = 6;

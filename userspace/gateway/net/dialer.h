@@ -12,6 +12,9 @@ Task<StreamPtr> dial(std::vector<Address> addresses, uint16_t port);
 // An abstract name starts with a NUL.
 StreamPtr dial_unix(const asio::any_io_executor& executor, std::string_view name);
 
+// A stream whose bytes pass through `encrypted`, and which can itself be spliced or given TLS.
+StreamPtr plain_end_of(StreamPtr encrypted);
+
 // Makes a connection to the proxy lead to `host`: a name, or an address as a URL has it.
 Task<> ask_proxy(Stream& peer, const Proxy& proxy, std::string host, uint16_t port);
 

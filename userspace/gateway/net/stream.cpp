@@ -195,6 +195,11 @@ Task<bool> Stream::splice_to(Stream& to, uint64_t count) {
   co_return true;
 }
 
+Task<> Stream::await_hang_up() {
+  boost::system::error_code ignored;
+  co_await socket_.async_wait(tcp::socket::wait_error, asio::redirect_error(use_awaitable, ignored));
+}
+
 Task<> Stream::pass_all_to(Stream& to) {
   try {
     co_await splice_to(to, UINT64_MAX);
@@ -205,8 +210,7 @@ Task<> Stream::pass_all_to(Stream& to) {
       co_return;
     }
     // A side that has finished sending may still go away, and nothing else would notice.
-    boost::system::error_code ignored;
-    co_await socket_.async_wait(tcp::socket::wait_error, asio::redirect_error(use_awaitable, ignored));
+    co_await await_hang_up();
     if (!to.has_ended_) to.close();
   } catch (const std::exception&) {
     abort();

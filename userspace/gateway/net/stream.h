@@ -67,6 +67,9 @@ class Stream {
   // Passes on all that comes, and its end.
   Task<> pass_all_to(Stream& to);
 
+  // Until nothing more can go either way.
+  Task<> await_hang_up();
+
   void cancel_waits() { socket_.cancel(); }
   void end_writing();
   void close(boost::system::error_code ignored = {}) { socket_.close(ignored); }

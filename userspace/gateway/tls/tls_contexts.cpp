@@ -3,6 +3,7 @@
 #include <openssl/x509v3.h>
 
 #include "base/encodings.h"
+#include "policy/model/addresses.h"
 
 namespace cordon {
 namespace {
@@ -31,41 +32,14 @@ int choose_protocol(SSL* /*session*/, const unsigned char** chosen, unsigned cha
 
 }  // namespace
 
-TlsContexts::TlsContexts(const Vault& vault)
-    : authority_(vault.authority),
-      for_clients_(new_context(TLS_server_method())),
-      for_servers_(new_context(TLS_client_method())) {
-  for (const std::string& root : vault.roots) unloaded_roots_.push_back(from_base64(root).value_or(""));
-  SSL_CTX_set_num_tickets(for_clients_.get(), 0);
-  SSL_CTX_set_alpn_select_cb(for_clients_.get(), choose_protocol, nullptr);
-  SSL_CTX_set_verify(for_servers_.get(), SSL_VERIFY_PEER, nullptr);
-  SSL_CTX_set_cert_verify_callback(for_servers_.get(), verify, this);
+TlsServer::TlsServer(const AuthorityKeys& keys)
+    : authority_(keys), context_(new_context(TLS_server_method())) {
+  SSL_CTX_set_num_tickets(context_.get(), 0);
+  SSL_CTX_set_alpn_select_cb(context_.get(), choose_protocol, nullptr);
 }
 
-void TlsContexts::load_roots(std::string_view part) {
-  std::erase_if(unloaded_roots_, [&](const std::string& der) {
-    if (der.find(part) == std::string::npos) return false;
-    if (const Owned<X509> root = certificate_from(der))
-      X509_STORE_add_cert(SSL_CTX_get_cert_store(for_servers_.get()), root.get());
-    return true;
-  });
-}
-
-// Parsing all of a system's roots would hold the first request up for a tenth of a second.
-int TlsContexts::verify(X509_STORE_CTX* chain, void* self) {
-  auto& contexts = *static_cast<TlsContexts*>(self);
-  STACK_OF(X509)* sent = X509_STORE_CTX_get0_untrusted(chain);
-  for (int index = 0; index < sk_X509_num(sent); index++) {
-    const unsigned char* issuer = nullptr;
-    size_t size = 0;
-    if (X509_NAME_get0_der(X509_get_issuer_name(sk_X509_value(sent, index)), &issuer, &size) == 1)
-      contexts.load_roots({reinterpret_cast<const char*>(issuer), size});
-  }
-  return X509_verify_cert(chain) == 1 ? 1 : 0;
-}
-
-std::unique_ptr<TlsLayer> TlsContexts::pose_as(const std::string& name) {
-  Owned<SSL> session = owned(SSL_new(for_clients_.get()), "make a session");
+std::unique_ptr<TlsLayer> TlsServer::pose_as(const std::string& name) {
+  Owned<SSL> session = owned(SSL_new(context_.get()), "make a session");
   SSL_set_accept_state(session.get());
   require_openssl(SSL_use_certificate(session.get(), authority_.certificate_for(name)) == 1 &&
                       SSL_use_PrivateKey(session.get(), authority_.server_key()) == 1,
@@ -73,13 +47,42 @@ std::unique_ptr<TlsLayer> TlsContexts::pose_as(const std::string& name) {
   return std::make_unique<TlsLayer>(std::move(session));
 }
 
-std::unique_ptr<TlsLayer> TlsContexts::reach(const std::string& name, bool offers_http2) {
-  Owned<SSL> session = owned(SSL_new(for_servers_.get()), "make a session");
+TlsClient::TlsClient(const std::vector<std::string>& roots) : context_(new_context(TLS_client_method())) {
+  for (const std::string& root : roots) unloaded_roots_.push_back(from_base64(root).value_or(""));
+  SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
+  SSL_CTX_set_cert_verify_callback(context_.get(), verify, this);
+}
+
+void TlsClient::load_roots(std::string_view part) {
+  std::erase_if(unloaded_roots_, [&](const std::string& der) {
+    if (der.find(part) == std::string::npos) return false;
+    if (const Owned<X509> root = certificate_from(der))
+      X509_STORE_add_cert(SSL_CTX_get_cert_store(context_.get()), root.get());
+    return true;
+  });
+}
+
+// Parsing all of a system's roots would hold the first request up for a tenth of a second.
+int TlsClient::verify(X509_STORE_CTX* chain, void* self) {
+  auto& client = *static_cast<TlsClient*>(self);
+  STACK_OF(X509)* sent = X509_STORE_CTX_get0_untrusted(chain);
+  for (int index = 0; index < sk_X509_num(sent); index++) {
+    const unsigned char* issuer = nullptr;
+    size_t size = 0;
+    if (X509_NAME_get0_der(X509_get_issuer_name(sk_X509_value(sent, index)), &issuer, &size) == 1)
+      client.load_roots({reinterpret_cast<const char*>(issuer), size});
+  }
+  return X509_verify_cert(chain) == 1 ? 1 : 0;
+}
+
+std::unique_ptr<TlsLayer> TlsClient::reach(const std::string& name, bool offers_http2) {
+  Owned<SSL> session = owned(SSL_new(context_.get()), "make a session");
   const std::string_view protocols = offers_http2 ? kBothProtocols : kOnlyHttp1;
   SSL_set_connect_state(session.get());
   SSL_set_hostflags(session.get(),
                     X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
-  require_openssl(!name.empty() && SSL_set_tlsext_host_name(session.get(), name.c_str()) == 1 &&
+  require_openssl(!name.empty() &&
+                      (parse_address(name) || SSL_set_tlsext_host_name(session.get(), name.c_str()) == 1) &&
                       SSL_set1_host(session.get(), name.c_str()) == 1 &&
                       SSL_set_alpn_protos(session.get(), bytes_of(protocols), protocols.size()) == 0,
                   "name the server");

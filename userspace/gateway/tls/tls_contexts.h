@@ -9,15 +9,26 @@
 
 namespace cordon {
 
-// Makes the sessions for both sides of a decrypted connection.
-class TlsContexts {
+// Makes the sessions with a sandbox's clients.
+class TlsServer {
  public:
-  explicit TlsContexts(const Vault& vault);
-  TlsContexts(const TlsContexts&) = delete;
-  TlsContexts& operator=(const TlsContexts&) = delete;
+  explicit TlsServer(const AuthorityKeys& keys);
 
   std::unique_ptr<TlsLayer> pose_as(const std::string& name);
-  // Its handshake fails unless the server proves to be `name`.
+
+ private:
+  CertificateAuthority authority_;
+  Owned<SSL_CTX> context_;
+};
+
+// Makes the sessions with hosts and proxies.
+class TlsClient {
+ public:
+  explicit TlsClient(const std::vector<std::string>& roots);
+  TlsClient(const TlsClient&) = delete;
+  TlsClient& operator=(const TlsClient&) = delete;
+
+  // Its handshake fails unless the server proves to be `name`, which may be an address.
   std::unique_ptr<TlsLayer> reach(const std::string& name, bool offers_http2);
 
  private:
@@ -25,10 +36,8 @@ class TlsContexts {
   // Those whose bytes hold `part`.
   void load_roots(std::string_view part);
 
-  CertificateAuthority authority_;
   std::vector<std::string> unloaded_roots_;
-  Owned<SSL_CTX> for_clients_;
-  Owned<SSL_CTX> for_servers_;
+  Owned<SSL_CTX> context_;
 };
 
 }  // namespace cordon

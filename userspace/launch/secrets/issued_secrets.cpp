@@ -13,6 +13,7 @@
 #include "launch/secrets/listed_secrets.h"
 #include "launch/secrets/trust.h"
 #include "policy/model/glob.h"
+#include "policy/model/proxy.h"
 #include "policy/model/request_rules.h"
 #include "policy/resolve/implied_network_rules.h"
 #include "policy/resolve/writable_places.h"
@@ -73,7 +74,12 @@ std::string IssuedSecrets::add_file(const std::string& name, std::string text) {
 
 IssuedSecrets issue_secrets(Policy& policy, const Context& callers) {
   IssuedSecrets issued;
-  if (!decrypts(policy) && policy.last(RuleKind::kAgent) == nullptr) return issued;
+  if (!decrypts(policy) && policy.last(RuleKind::kAgent) == nullptr) {
+    if (!has_tls_proxy(policy)) return issued;
+    issue_roots({policy, callers, StandInMaker(""), issued});
+    std::ranges::move(std::exchange(issued.rules, {}), std::back_inserter(policy.rules));
+    return issued;
+  }
   checked(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "keep secrets out of core files");
   Context context = callers;
   std::ranges::move(new_writable_places(policy, callers), std::back_inserter(context.writable_places));

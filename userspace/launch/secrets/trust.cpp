@@ -124,14 +124,23 @@ Certificates callers_roots(const Issuing& issuing) {
   return roots;
 }
 
+Certificates systems_roots() {
+  Certificates roots;
+  for (const char* path : kSystemBundles) {
+    if (roots.empty()) roots = certificates_in(path);
+  }
+  return roots;
+}
+
 }  // namespace
+
+void issue_roots(const Issuing& issuing) {
+  issuing.issued.vault.roots = united(systems_roots(), callers_roots(issuing));
+}
 
 void issue_trust(const Issuing& issuing) {
   IssuedSecrets& issued = issuing.issued;
-  Certificates system;
-  for (const char* path : kSystemBundles) {
-    if (system.empty()) system = certificates_in(path);
-  }
+  const Certificates system = systems_roots();
   const Certificates callers = callers_roots(issuing);
   issued.vault.authority = new_authority();
   issued.vault.roots = united(system, callers);

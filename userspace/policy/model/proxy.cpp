@@ -18,7 +18,7 @@ namespace {
 constexpr uint32_t kFirstStandIn = 198U << 24 | 18U << 16;
 constexpr size_t kMaxLoginBytes = 255;
 constexpr const char* kForm =
-    R"(Write it as "http://HOST:PORT" or "socks5://HOST:PORT", or write proxy = "none".)";
+    R"(Write it as "http://HOST:PORT", "https://HOST:PORT" or "socks5://HOST:PORT", or write proxy = "none".)";
 
 // In the order in which they count.
 constexpr std::array kProxyVariables = {"https_proxy", "HTTPS_PROXY", "all_proxy",
@@ -45,7 +45,9 @@ Proxy parse_url(std::string_view url) {
   if (const size_t end = url.find("://"); end != std::string_view::npos) {
     const std::string scheme = normal_name(url.substr(0, end)).value_or("");
     proxy.speaks_socks = scheme == "socks5" || scheme == "socks5h";
-    if (!proxy.speaks_socks && scheme != "http") throw Error("a proxy must speak http or socks5", kForm);
+    proxy.speaks_tls = scheme == "https";
+    if (!proxy.speaks_socks && !proxy.speaks_tls && scheme != "http")
+      throw Error("a proxy must speak http, https or socks5", kForm);
     url.remove_prefix(end + 3);
   }
   if (const size_t end = url.rfind('@'); end != std::string_view::npos) {
@@ -58,7 +60,7 @@ Proxy parse_url(std::string_view url) {
   if (url.ends_with('/')) url.remove_suffix(1);
   std::string target(url);
   if (url.ends_with(']') || url.find(':') == std::string_view::npos)
-    target += proxy.speaks_socks ? ":1080" : ":80";
+    target += proxy.speaks_socks ? ":1080" : (proxy.speaks_tls ? ":443" : ":80");
   const Destination destination = parse_target("tcp://" + target);
   proxy.port = destination.ports.first;
   proxy.host = destination.name.empty() ? target.substr(0, target.rfind(':')) : destination.name;
@@ -106,6 +108,12 @@ std::vector<std::string> addresses_of(const Rule& rule, const Proxy& proxy) {
 
 Proxy parse_proxy(const Rule& rule) try { return parse_url(rule.pattern); } catch (const Error& error) {
   throw without_password(rule).error(error.what(), kForm);
+}
+
+bool has_tls_proxy(const Policy& policy) {
+  return std::ranges::any_of(policy.rules, [](const Rule& rule) {
+    return is_proxy_rule(rule.kind) && rule.pattern != kNoProxy && parse_proxy(rule).speaks_tls;
+  });
 }
 
 bool is_proxy_rule(RuleKind kind) { return kind == RuleKind::kProxy || kind == RuleKind::kHttpProxy; }

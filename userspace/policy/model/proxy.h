@@ -12,6 +12,7 @@ inline constexpr std::string_view kNoProxy = "none";
 
 struct Proxy {
   bool speaks_socks = false;
+  bool speaks_tls = false;
   std::string host;  // a name, or an address with no brackets
   uint16_t port = 0;
   std::string user;
@@ -21,6 +22,7 @@ struct Proxy {
 // Throws for a wrong rule, without showing its password.
 Proxy parse_proxy(const Rule& rule);
 bool is_proxy_rule(RuleKind kind);
+bool has_tls_proxy(const Policy& policy);
 // The rule as anyone but the gateway may see it.
 Rule without_password(Rule rule);
 
