@@ -12,9 +12,6 @@
 namespace cordon::test {
 namespace {
 
-// Only a hang takes this long.
-constexpr std::chrono::seconds kPatience(240);
-
 // `await 'CONDITION'` waits for something that happens in the background. `fails COMMAND` stands for
 // `! COMMAND`, which `set -e` ignores.
 constexpr const char* kPrelude = R"sh(
@@ -63,7 +60,7 @@ Result run_script(const std::string& script, const User& user, const std::string
     execl("/bin/dash", "sh", "-c", (kPrelude + script).c_str(), nullptr);
     _exit(98);
   }
-  if (!wait_for(Process::open(child).pidfd(), POLLIN, kPatience)) kill(-child, SIGKILL);
+  if (!wait_for(Process::open(child).pidfd(), POLLIN, script_patience)) kill(-child, SIGKILL);
   const int status = wait_for_exit(child);
   return {status, reread(out.get(), "output"), reread(err.get(), "errors")};
 }

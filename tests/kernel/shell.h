@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <ostream>
 #include <string>
 
@@ -27,5 +28,9 @@ void enter_account(const User& user, const std::string& home);
 
 // Runs a script in a session of its own. What it starts in the background may outlive it.
 Result run_script(const std::string& script, const User& user, const std::string& home);
+
+// After this, a script is killed.
+// Only a hang takes this long.
+inline std::chrono::seconds script_patience(240);
 
 }  // namespace cordon::test

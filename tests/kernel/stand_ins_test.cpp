@@ -33,7 +33,7 @@ TEST_F(StandIns, HasTheSameShapeAndBecomesRealInAHeader) {
 
 TEST_F(StandIns, ARealValueOnTheCommandLineIsReplacedToo) {
   EXPECT_EQ(must(fmt::format(R"sh(export TOKEN={} SSL_CERT_FILE=/opt/cordon/ca.crt
-    cordon run {} sh -c 'echo "$0" | grep -c RealCanary; curl -s -H "$0" https://api.example.net/whoami' "Authorization: token $TOKEN")sh",
+    cordon run {} sh -c 'echo "$0" | grep -c Real.anary; curl -s -H "$0" https://api.example.net/whoami' "Authorization: token $TOKEN")sh",
                              kToken, kSecret)),
             "0\nthe user\n");
 }
@@ -47,6 +47,16 @@ TEST_F(StandIns, GoesNowhereElse) {
   EXPECT_THAT(result.out, AllOf(StartsWith("nobody\nnobody\n1\n1\n"), HasSubstr("only over HTTPS"),
                                 testing::EndsWith("nobody\n")));
   EXPECT_THAT(served(kCanary), ElementsAre(StartsWith("GET api.example.net/redirect")));
+}
+
+TEST_F(StandIns, RootsThatASandboxCouldHaveWrittenVouchForNoServer) {
+  must("cp /opt/cordon/ca.crt .; cp ca.crt ~/outside");
+  const std::string ask = "as_user -o /dev/null -w '%{http_code}' https://api.example.net/whoami";
+  const Result result = visit(kSecret, ask, "SSL_CERT_FILE=$PWD/ca.crt");
+  EXPECT_EQ(result.out, "502");
+  EXPECT_THAT(result.err, HasSubstr("could have written"));
+  EXPECT_THAT(served(), IsEmpty());
+  EXPECT_EQ(visit(kSecret, ask, "SSL_CERT_FILE=~/outside/ca.crt").out, "200");
 }
 
 TEST_F(StandIns, GrantsNothing) {
@@ -179,7 +189,7 @@ TEST_F(StandIns, SrtsMaskedCredentialsWork) {
     EXPECT_EQ(
         must(fmt::format(R"sh(TOKEN={} SSL_CERT_FILE=/opt/cordon/ca.crt cordon {} sh -c '. ~/outside/helpers
       for key in $TOKEN $(cat ~/token) $(sed "s/.*:\(.*\)@db/\1/" ~/settings); do get -H "X-Any: $key" https://api.example.net/whoami; done
-      as_user https://other.example.net/whoami; env | cat - ~/token ~/settings | grep -c RealCanary || true')sh",
+      as_user https://other.example.net/whoami; env | cat - ~/token ~/settings | grep -c Real.anary || true')sh",
                          kToken, launcher)),
         "the user\nthe user\nthe user\nnobody\n0\n");
   }

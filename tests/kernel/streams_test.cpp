@@ -86,7 +86,11 @@ TEST_F(Streams, ABodyLargerThanTheGatewaysMemoryPasses) {
   pass_megabytes("as_user --http2 https://h2", 40);
 }
 // It is judged and scrubbed alike, but not encrypted, which would take an hour in emulation.
-TEST_F(Streams, ABodyOfSeveralGigabytesPasses) { pass_megabytes("get http://api", 4200); }
+TEST_F(Streams, ABodyOfSeveralGigabytesPasses) {
+  const auto usual = std::exchange(script_patience, std::chrono::minutes(50));
+  pass_megabytes("get http://api", 4200);
+  script_patience = usual;
+}
 
 TEST_F(Streams, AServerThatDiesIsAnErrorForThatRequestAlone) {
   EXPECT_THAT(

@@ -23,10 +23,26 @@ TEST_F(WithoutBpfLsm, RunRunsNothing) {
   must("test ! -e /run/cordon; touch ran");
 }
 
-TEST_F(WithoutBpfLsm, TheProofCatchesItWhereTheListIsHidden) {
-  must("umount /sys/kernel/security", kRoot);
+TEST_F(WithoutBpfLsm, TheProofCatchesItWhereTheListIsWrong) {
+  must("echo bpf >~/list; mount --bind ~/list /sys/kernel/security/lsm", kRoot);
   expect_refusal_to_run(kRoot, "the kernel does not run them");
-  must("mount -t securityfs none /sys/kernel/security", kRoot);
+  must("umount /sys/kernel/security/lsm", kRoot);
+}
+
+TEST_F(WithoutBpfLsm, UnderWslDoctorFindsTheListAndGivesTheStepForWindows) {
+  must(R"sh(umount /sys/kernel/security; rm -f /etc/default/grub.d/99-cordon.cfg
+    echo 6.6.87.2-microsoft-standard-WSL2 >~/release; mount --bind ~/release /proc/sys/kernel/osrelease)sh",
+       kRoot);
+  const Result users = sh("cordon doctor");
+  EXPECT_EQ(users.status, 1);
+  EXPECT_THAT(users.out, HasSubstr("unknown lsm"));
+  EXPECT_THAT(
+      sh("cordon doctor --fix", kRoot).out,
+      testing::AllOf(testing::ContainsRegex("kernelCommandLine = lsm=[a-z,]*apparmor[a-z,]*,bpf.*wslconfig"),
+                     HasSubstr("from Windows"), testing::Not(HasSubstr("GRUB"))));
+  must(R"sh(test ! -e /etc/default/grub.d/99-cordon.cfg; fails grep securityfs /proc/mounts
+    umount /proc/sys/kernel/osrelease; mount -t securityfs none /sys/kernel/security)sh",
+       kRoot);
 }
 
 TEST_F(WithoutBpfLsm, DoctorPrintsTheBootOption) {

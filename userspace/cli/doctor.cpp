@@ -76,6 +76,7 @@ std::vector<Finding> inspect_admin_layers() try {
 
 Finding fix_boot_option(const std::string& option) {
   try {
+    if (const auto step = wsl_step_for(option)) throw Error("WSL takes its boot options from Windows", *step);
     if (geteuid() != 0)
       throw Error("changing the boot options needs root", "Run `sudo cordon doctor --fix`.");
     return {
@@ -114,7 +115,8 @@ int doctor_command(const Arguments& arguments) {
     fmt::print("{}", json_line(report));
   } else {
     for (const Finding& finding : findings) {
-      fmt::print("{:7} {:8} {}\n", finding.ok ? "ok" : (finding.subject == "problem" ? "WRONG" : "MISSING"),
+      const char* failure = finding.subject == "problem" ? "WRONG" : "MISSING";
+      fmt::print("{:7} {:8} {}\n", finding.ok ? (finding.is_known ? "ok" : "unknown") : failure,
                  finding.subject, printable(finding.detail));
       if (!finding.hint.empty()) fmt::print("{:16} {}\n", "", printable(finding.hint));
     }

@@ -1,6 +1,8 @@
 #include "host/requirements.h"
 
 #include <fmt/core.h>
+#include <linux/mount.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -9,6 +11,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "base/mounts.h"
 #include "base/text.h"
 
@@ -21,10 +24,16 @@ std::string kernel_release() {
   return static_cast<const char*>(names.release);
 }
 
-// Empty where securityfs is not mounted.
+// WSL does not mount securityfs. Root can read it there by a mount that is attached nowhere, and for others
+// this is empty.
 std::string lsm_list() {
   std::string list;
-  std::getline(std::ifstream("/sys/kernel/security/lsm"), list);
+  if (std::getline(std::ifstream("/sys/kernel/security/lsm"), list)) return list;
+  const Fd filesystem(static_cast<int>(syscall(SYS_fsopen, "securityfs", FSOPEN_CLOEXEC)));
+  if (!filesystem || syscall(SYS_fsconfig, filesystem.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0)
+    return "";
+  const Fd mount(static_cast<int>(syscall(SYS_fsmount, filesystem.get(), FSMOUNT_CLOEXEC, 0)));
+  std::getline(std::ifstream(fmt::format("/proc/self/fd/{}/lsm", mount.get())), list);
   return list;
 }
 
@@ -53,22 +62,13 @@ Finding inspect_btf() {
 
 Finding inspect_lsm() {
   const std::optional<std::string> option = missing_boot_option();
-  if (!option) {
-    const std::string list = lsm_list();
-    return {"lsm", true,
-            list.empty() ? "the LSM list cannot be read, so the proof decides" : "bpf is in the LSM list",
-            ""};
-  }
-  const bool is_wsl = kernel_release().find("microsoft") != std::string::npos;
-  return {
-      "lsm", false,
-      fmt::format("bpf is not in the kernel's LSM list ({}), so no policy would hold", lsm_list()),
-      is_wsl
-          ? fmt::format(
-                R"(Put "kernelCommandLine = {}" under [wsl2] in %UserProfile%\.wslconfig, then run `wsl --shutdown`.)",
-                *option)
-          : fmt::format("Boot with the option {} (`sudo cordon doctor --fix` sets it up for GRUB).",
-                        *option)};
+  if (!option && lsm_list().empty())
+    return {"lsm", true, "only root can read the LSM list here, so the proof decides", "", false};
+  if (!option) return {"lsm", true, "bpf is in the LSM list", ""};
+  return {"lsm", false,
+          fmt::format("bpf is not in the kernel's LSM list ({}), so no policy would hold", lsm_list()),
+          wsl_step_for(*option).value_or(fmt::format(
+              "Boot with the option {} (`sudo cordon doctor --fix` sets it up for GRUB).", *option))};
 }
 
 Finding inspect_cgroups() {
@@ -97,6 +97,15 @@ std::optional<std::string> missing_boot_option() {
     if (name != "capability") option += name + ",";
   }
   return option + "bpf";
+}
+
+std::optional<std::string> wsl_step_for(const std::string& option) {
+  std::string release;
+  std::getline(std::ifstream("/proc/sys/kernel/osrelease"), release);
+  if (lower_case(release).find("microsoft") == std::string::npos) return std::nullopt;
+  return fmt::format(
+      R"(Put "kernelCommandLine = {}" under [wsl2] in %UserProfile%\.wslconfig, then run `wsl --shutdown`.)",
+      option);
 }
 
 std::vector<Finding> inspect_host() {

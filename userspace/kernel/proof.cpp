@@ -53,10 +53,8 @@ void prove_enforcement(Layers& layers, const CheckedTable& table, const std::str
   }
   trial.end();
   if (outcome == kNothingRefused) {
-    throw Error(
-        "the BPF programs are attached, but the kernel does not run them",
-        "Add bpf to the kernel's LSM list. After `mount -t securityfs none /sys/kernel/security`, `cordon "
-        "doctor` prints the boot option.");
+    throw Error("the BPF programs are attached, but the kernel does not run them",
+                "Add bpf to the kernel's LSM list. `sudo cordon doctor` prints the boot option.");
   }
   if (outcome != kProven) {
     throw Error("the BPF programs refuse what their policy allows",

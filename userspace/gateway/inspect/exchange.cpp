@@ -113,6 +113,8 @@ Task<> Exchange::serve() {
   check_form();
   find_origin();
   co_await judge();
+  // The policy, and so the proxy, may have changed during a question.
+  find_origin();
   co_await authorize(head_);
   if (std::vector<const Credential*> logins = logins_refreshed_here(); !logins.empty()) {
     co_await refresh_login(std::move(logins));

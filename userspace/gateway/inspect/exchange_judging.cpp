@@ -52,7 +52,8 @@ void Exchange::check_form() {
   }
   request_.path = *path;
   // Some servers would go by these in place of what was judged.
-  for (const char* key : {"x-forwarded-host", "x-host", "x-original-url", "x-rewrite-url", "forwarded"})
+  for (const char* key : {"x-forwarded-host", "x-host", "x-original-url", "x-rewrite-url", "forwarded",
+                          "x-forwarded-prefix", "x-original-uri", "x-http-host-override"})
     head_.erase(key);
 }
 

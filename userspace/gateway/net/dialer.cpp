@@ -93,9 +93,11 @@ Task<> copy_all(StreamPtr from, StreamPtr to) {
 
 Task<> bridge(StreamPtr plain, StreamPtr encrypted) {
   const SideTask downwards(plain->get_executor(), copy_all(encrypted, plain));
-  co_await copy_all(plain, encrypted);
-  // A proxy need not close its side, and nobody is left to read it once the other end is closed too.
+  SideTask upwards(plain->get_executor(), copy_all(plain, encrypted));
+  // A proxy need not read the rest, or close its side.
   co_await plain->await_hang_up();
+  const Deadline deadline(*encrypted, 5s);
+  co_await upwards.join();
   encrypted->close();
 }
 
@@ -105,11 +107,11 @@ StreamPtr plain_end_of(StreamPtr encrypted) {
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()), "make a socket");
   const asio::any_io_executor executor = encrypted->get_executor();
-  const auto stream_at = [&executor](int end) {
-    return std::make_shared<Stream>(tcp::socket(executor, tcp::v4(), end));
-  };
-  const SideTask bridging(executor, bridge(stream_at(ends[0]), std::move(encrypted)));
-  return stream_at(ends[1]);
+  const auto inner = std::make_shared<Stream>(tcp::socket(executor, tcp::v4(), ends[0]));
+  StreamPtr outer = std::make_shared<Stream>(tcp::socket(executor, tcp::v4(), ends[1]));
+  inner->share_aborts_with(*outer);
+  const SideTask bridging(executor, bridge(inner, std::move(encrypted)));
+  return outer;
 }
 
 Task<StreamPtr> dial(std::vector<Address> addresses, uint16_t port) {

@@ -85,6 +85,10 @@ Task<bool> Stream::has_input_within(std::chrono::milliseconds time) {
   co_return !is_quiet();
 }
 
+void Stream::require_clean_end() const {
+  if (was_aborted_ && *was_aborted_) throw Error("the connection broke");
+}
+
 // It reads into a buffer that all share, so that an idle connection holds none.
 Task<bool> Stream::fill() {
   static std::array<char, 16384> buffer;
@@ -95,6 +99,7 @@ Task<bool> Stream::fill() {
     // Its descriptor's number may be another connection's by now.
     if (!is_open()) throw Error("the connection is closed");
     const TlsLayer::Input input = tls_->read(unread);
+    if (input == TlsLayer::Input::kEnded) require_clean_end();
     if (input != TlsLayer::Input::kNoneYet) co_return input == TlsLayer::Input::kSome;
     co_await socket_.async_wait(tcp::socket::wait_read, use_awaitable);
   }
@@ -103,6 +108,7 @@ Task<bool> Stream::fill() {
     const ssize_t count = recv(socket_.native_handle(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (count < 0 && errno == EAGAIN) continue;
     unread.append(buffer.data(), checked(count, "read from the connection"));
+    if (count == 0) require_clean_end();
     co_return count > 0;
   }
 }
@@ -135,6 +141,7 @@ void Stream::end_writing() {
 }
 
 void Stream::abort() {
+  if (was_aborted_) *was_aborted_ = true;
   boost::system::error_code ignored;
   socket_.set_option(tcp::socket::linger(true, 0), ignored);
   close();

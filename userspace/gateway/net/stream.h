@@ -67,6 +67,8 @@ class Stream {
   // Passes on all that comes, and its end.
   Task<> pass_all_to(Stream& to);
 
+  // For the two ends of a socket pair, which has no reset.
+  void share_aborts_with(Stream& other) { was_aborted_ = other.was_aborted_ = std::make_shared<bool>(); }
   // Until nothing more can go either way.
   Task<> await_hang_up();
 
@@ -81,9 +83,12 @@ class Stream {
   std::string unread;
 
  private:
+  void require_clean_end() const;
+
   tcp::socket socket_;
   std::unique_ptr<TlsLayer> tls_;
   unsigned reads_ = 0;
+  std::shared_ptr<bool> was_aborted_;
   bool has_ended_ = false;
 };
 using StreamPtr = std::shared_ptr<Stream>;

@@ -115,6 +115,13 @@ Certificates callers_roots(const Issuing& issuing) {
   const std::string& given = issuing.context.variable(kCallersRoots);
   if (given.empty()) return {};
   const std::string path = absolute_path(issuing.context.folder, given);
+  // An enclosing sandbox's roots are in its private folder, and its own gateway has the last word.
+  if (!issuing.context.is_confined && could_be_written(path, issuing.context)) {
+    issuing.issued.warnings.push_back(
+        fmt::format("a sandbox could have written {}, so the gateway does not trust the roots in {}", path,
+                    kCallersRoots));
+    return {};
+  }
   Certificates roots = certificates_in(path);
   if (roots.empty())
     issuing.issued.warnings.push_back(
