@@ -139,10 +139,10 @@ TEST_F(Gateway, ItEndsWithItsLauncherEvenWithoutCordond) {
 
 TEST_F(Gateway, ConnectionsPastItsLimitAreRefusedAndOthersAreServed) {
   hold("--net '*.example.org'");
-  EXPECT_EQ(inside(R"sh(ulimit -n 2048; python3 -c '
+  EXPECT_EQ(inside(R"sh(ulimit -n 4096; python3 -c '
 import socket, select
 socket.gethostbyname("a.example.org")
-held = [socket.create_connection(("198.51.100.2", 80)) for _ in range(1024)]
+held = [socket.create_connection(("198.51.100.2", 80)) for _ in range(2048)]
 def visit():
     try:
         with socket.create_connection(("198.51.100.2", 80)) as s:
