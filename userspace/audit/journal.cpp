@@ -28,8 +28,7 @@ std::vector<std::string> journal_fields(const Event& event) {
                                      fmt::format("PRIORITY={}", priority_of(event))};
   const nlohmann::ordered_json object = event_json(event);
   for (const auto& [key, value] : object.items()) {
-    std::string name = key;
-    std::ranges::transform(name, name.begin(), [](unsigned char byte) { return std::toupper(byte); });
+    const std::string name = upper_case(key);
     const std::string text = key == "argv"
                                  ? shell_words(event.argv)
                                  : (value.is_string() ? printable(value.get<std::string>()) : value.dump());

@@ -29,9 +29,7 @@ bool spells(std::string_view text, const std::string& private_name) {
   // Neither changes the dash in it.
   if (private_name.empty() || text.size() < private_name.size() || text.find('-') == std::string_view::npos)
     return false;
-  std::string plain = replace_all(std::string(text), "\\", "");
-  std::ranges::transform(plain, plain.begin(),
-                         [](char byte) { return byte >= 'A' && byte <= 'Z' ? byte + 'a' - 'A' : byte; });
+  const std::string plain = lower_case(replace_all(std::string(text), "\\", ""));
   return plain.find(private_name) != std::string::npos;
 }
 

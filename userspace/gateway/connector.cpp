@@ -27,11 +27,8 @@ Task<StreamPtr> enter_tls(StreamPtr proxy, std::optional<TlsClient>& tls, std::s
     const Deadline deadline(*proxy, kPatience);
     co_await proxy->start_tls(tls->reach(name, false));
   } catch (const TlsFailure& failure) {
-    throw Error(fmt::format(
-        "TLS failed: {}{}", failure.what(),
-        failure.blames_certificate
-            ? ". To trust a private authority, name its certificate in SSL_CERT_FILE when you start Cordon."
-            : ""));
+    throw Error(
+        fmt::format("TLS failed: {}{}", failure.what(), failure.blames_certificate ? kHowToTrust : ""));
   }
   co_return plain_end_of(std::move(proxy));
 }

@@ -10,6 +10,10 @@ struct Unreachable {
   std::string cause;
 };
 
+// Follows the cause for which a certificate was not accepted.
+inline constexpr const char* kHowToTrust =
+    ". To trust a private authority, name its certificate in SSL_CERT_FILE when you start Cordon.";
+
 // Opens the gateway's own connections for one client.
 struct Connector {
   Gatekeeper& gatekeeper;

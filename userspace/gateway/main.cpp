@@ -16,8 +16,6 @@
 namespace cordon {
 namespace {
 
-constexpr uid_t kNobody = 65534;
-
 void lower_limit(int resource, rlim_t most) {
   rlimit limit{};
   checked(getrlimit(resource, &limit), "read a limit");

@@ -4,6 +4,9 @@
 
 namespace cordon {
 
+// Root's gateways run as this user.
+inline constexpr uid_t kNobody = 65534;
+
 enum class Keep { kNothing, kReadingAnyFile };
 
 // The first thing that a program started by cordond does. No process of that user can trace it afterwards.

@@ -51,8 +51,7 @@ std::vector<Crate> crates_in(std::string_view lock) {
 
 // As the Cargo Book's "Registry Index" lays it out.
 std::string index_path_of(std::string name) {
-  std::ranges::transform(name, name.begin(),
-                         [](unsigned char byte) { return static_cast<char>(std::tolower(byte)); });
+  name = lower_case(name);
   if (name.size() < 3) return fmt::format("{}/{}", name.size(), name);
   if (name.size() == 3) return fmt::format("3/{}/{}", name[0], name);
   return fmt::format("{}/{}/{}", name.substr(0, 2), name.substr(2, 2), name);

@@ -11,6 +11,7 @@
 #include <map>
 
 #include "address.h"
+#include "base/text.h"
 
 namespace cordon {
 namespace {
@@ -51,8 +52,7 @@ const ldns_rr* question_of(const ldns_pkt& packet) { return ldns_rr_list_rr(ldns
 
 std::string text_of(const ldns_rdf* name) {
   const std::unique_ptr<char, decltype(&std::free)> owned(ldns_rdf2str(name), std::free);
-  std::string text = owned ? owned.get() : "";
-  std::ranges::transform(text, text.begin(), [](unsigned char byte) { return std::tolower(byte); });
+  std::string text = lower_case(owned ? owned.get() : "");
   if (text.size() > 1) text.pop_back();
   return text;
 }

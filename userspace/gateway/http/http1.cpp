@@ -146,7 +146,7 @@ class Http1ToServer : public Http1Stream {
     const auto response = std::make_shared<HttpResponse>(is_head_);
     const Progress progress = co_await read_head(*peer_, *response);
     if (progress == Progress::kMore) throw Error("it hung up");
-    if (progress != Progress::kDone || response->status() < kSwitchingProtocols - 1 ||
+    if (progress != Progress::kDone || response->status() < kContinue ||
         (response->status() == kSwitchingProtocols && !(wants_websocket_ && response->starts_websocket())))
       throw Error("its answer is not HTTP");
     HttpHead head = response->to_head();
@@ -182,14 +182,11 @@ class Http1ToClient : public Http1Stream {
   Task<HttpHead> read_response() override { throw Error("a client gives no response"); }
 
   Task<> send_head(HttpHead head) override {
-    constexpr unsigned kNoContent = 204;
-    constexpr unsigned kNotModified = 304;
     if (head.is_interim() && !request_->is_http11()) co_return;
     if (head.is_websocket) expect_body(request_, true);
     if (!head.is_interim()) keeps_alive_ = keeps_alive_ && has_read_all_;
     // HTTP/2 needs no length to say that no body follows.
-    if (!head.has_body && !request_->is_head() && head.status >= kOk && head.status != kNoContent &&
-        head.status != kNotModified)
+    if (!head.has_body && !request_->is_head() && head.status >= kOk && !head.has_bodiless_status())
       head.length = 0;
     std::string text = fmt::format("HTTP/1.1 {} {}\r\n", head.status, status_words(head.status));
     text += lines_for(head, request_->is_http11());

@@ -83,10 +83,7 @@ std::optional<HttpHead> Http2Stream::take_end_of_head(bool ends_stream) {
     return std::nullopt;
   }
   has_final_head_ = !head.is_interim();
-  constexpr unsigned kNoContent = 204;
-  constexpr unsigned kNotModified = 304;
-  head.has_body = has_final_head_ && !ends_stream && !answers_head_ && head.status != kNoContent &&
-                  head.status != kNotModified;
+  head.has_body = has_final_head_ && !ends_stream && !answers_head_ && !head.has_bodiless_status();
   if (is_to_client()) return head;
   responses_.push_back(std::move(head));
   ring();

@@ -39,6 +39,8 @@ struct HttpHead {
   [[nodiscard]] std::string_view query() const {
     return std::string_view(target).substr(std::min(path().size() + 1, target.size()));
   }
+  // "No content" and "not modified"
+  [[nodiscard]] bool has_bodiless_status() const { return status == 204 || status == 304; }
   [[nodiscard]] bool is_interim() const { return status / 100 == 1 && !is_websocket; }
 };
 

@@ -110,6 +110,7 @@ class HttpResponse : public HttpReader {
 // A whole response in plain text, after which the connection closes.
 std::string own_response(unsigned status, const std::string& text);
 std::string_view status_words(unsigned status);
+inline constexpr unsigned kContinue = 100;
 inline constexpr unsigned kSwitchingProtocols = 101;
 inline constexpr unsigned kOk = 200;
 inline constexpr unsigned kUnauthorized = 401;

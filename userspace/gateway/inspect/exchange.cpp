@@ -135,7 +135,7 @@ Task<> Exchange::serve() {
 
 Task<> Exchange::invite_body() {
   if (lower_case(head_.get("expect")) == "100-continue") {
-    HttpHead go_on{.status = kSwitchingProtocols - 1};
+    HttpHead go_on{.status = kContinue};
     co_await client_->send_head(std::move(go_on));
   }
   head_.erase("expect");

@@ -88,11 +88,12 @@ Task<> Exchange::judge() {
 }
 
 Task<> Exchange::judge_reading(WebRequest reading) {
-  if (ruling_on(reading).reason == CORDON_NO_GRANT && reading.method == head_.method) {
+  Ruling ruling = ruling_on(reading);
+  if (ruling.reason == CORDON_NO_GRANT && reading.method == head_.method) {
     std::vector<std::string> conditions = gatekeeper_.request_rules().graphql_conditions(reading);
     if (!conditions.empty()) reading.graphql = co_await graphql_condition_met(std::move(conditions));
+    ruling = ruling_on(reading);
   }
-  Ruling ruling = ruling_on(reading);
   if (ruling.reason == CORDON_NO_GRANT && !gatekeeper_.lets_through(ruling)) {
     const bool is_allowed = co_await await_answer(reading);
     if (is_allowed) co_return;

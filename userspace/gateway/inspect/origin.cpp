@@ -55,10 +55,7 @@ Task<StreamPtr> Origin::connect(bool offers_http2) {
     co_await server->start_tls(tls_->reach(host_, offers_http2));
   } catch (const TlsFailure& failure) {
     if (!failure.blames_certificate) throw unreachable(route_, fmt::format("TLS failed: {}", failure.what()));
-    throw Objection{CORDON_BAD_CERTIFICATE,
-                    fmt::format("OpenSSL says: {}. To trust a private authority, name its certificate in "
-                                "SSL_CERT_FILE when you start Cordon.",
-                                failure.what())};
+    throw Objection{CORDON_BAD_CERTIFICATE, fmt::format("OpenSSL says: {}{}", failure.what(), kHowToTrust)};
   } catch (const std::exception&) {
     throw unreachable(route_, "it did not finish the TLS handshake");
   }
@@ -92,16 +89,6 @@ Task<Origin::Opened> Origin::open(bool for_websocket) {
   co_return Opened{connection->new_request()};
 }
 
-Task<std::optional<std::string>> read_whole_body(HttpStream& stream, size_t limit) {
-  std::string body;
-  for (;;) {
-    const std::string piece = co_await stream.read();
-    if (piece.empty()) co_return body;
-    if (body.size() + piece.size() > limit) co_return std::nullopt;
-    body += piece;
-  }
-}
-
 Task<Fetched> Origin::fetch(HttpHead request, std::string body) {
   constexpr size_t kMostBytes = 1 << 20;
   ask_for_plain_answer(request);
@@ -120,10 +107,12 @@ Task<Fetched> Origin::fetch(HttpHead request, std::string body) {
     co_await server->finish({});
     Fetched fetched;
     while (fetched.head.status < kOk) fetched.head = co_await server->read_response();
-    std::optional<std::string> whole = co_await read_whole_body(*server, kMostBytes);
-    if (!whole) throw Error("its answer is too long");
-    fetched.body = std::move(*whole);
-    co_return fetched;
+    for (;;) {
+      const std::string piece = co_await server->read();
+      if (piece.empty()) co_return fetched;
+      if (fetched.body.size() + piece.size() > kMostBytes) throw Error("its answer is too long");
+      fetched.body += piece;
+    }
   } catch (const std::exception& error) {
     throw unreachable(route_, error.what());
   }

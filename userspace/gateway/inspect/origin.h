@@ -50,7 +50,4 @@ class Origin : public std::enable_shared_from_this<Origin> {
   Bell connected_;
 };
 
-// Nothing if it is longer than `limit`.
-Task<std::optional<std::string>> read_whole_body(HttpStream& stream, size_t limit);
-
 }  // namespace cordon

@@ -4,6 +4,7 @@
 #include <sys/un.h>
 
 #include "base/process.h"
+#include "host/unprivileged.h"
 #include "launch/job_control.h"
 #include "launch/secrets/secret_origins.h"
 
@@ -32,9 +33,8 @@ void send_line(int socket, const Renewal& renewal) {
   send(socket, line.data(), line.size(), MSG_NOSIGNAL);
 }
 
-// The key decides. This only keeps other users from holding the server up. Root's gateway runs as nobody.
+// The key decides. This only keeps other users from holding the server up.
 bool may_be_gateway(int socket) {
-  constexpr uid_t kNobody = 65534;
   ucred peer{};
   socklen_t size = sizeof(peer);
   return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&

@@ -11,6 +11,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/user_files.h"
+#include "launch/secrets/login_file.h"
 #include "policy/resolve/links.h"
 
 namespace cordon {
@@ -81,11 +82,8 @@ std::map<std::string, std::string> aws_profile_in(const std::string& text, const
 
 SecretValue aws_value_in(const std::string& text, const SecretEntry& entry, const Context& context) {
   if (const auto json = nlohmann::json::parse(text, nullptr, false); json.is_object()) {
-    const auto field = [&json](const char* key) {
-      return json.contains(key) && json[key].is_string() ? json[key].get<std::string>() : "";
-    };
-    return {field("SecretAccessKey"), field("AccessKeyId"), field("SessionToken"),
-            seconds_at(field("Expiration"))};
+    return {text_at(json, "/SecretAccessKey"), text_at(json, "/AccessKeyId"), text_at(json, "/SessionToken"),
+            seconds_at(text_at(json, "/Expiration"))};
   }
   if (text.find('[') == std::string::npos)
     return {text, context.variable(entry.aws_key_id), context.variable(entry.aws_session_token)};

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/on_demand.h"
+#include "base/text.h"
 
 #define LIBIDN2(name) CORDON_ON_DEMAND("libidn2.so.0", name)
 
@@ -37,8 +38,7 @@ std::string to_punycode(const std::string& name) {
 std::optional<std::string> normal_name(std::string_view text) {
   if (text.ends_with('.')) text.remove_suffix(1);
   if (text.size() > kMaxNameBytes) return std::nullopt;
-  std::string name(text);
-  std::ranges::transform(name, name.begin(), [](unsigned char byte) { return std::tolower(byte); });
+  std::string name = lower_case(text);
   if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != std::string::npos)
     return std::nullopt;
   for (std::string_view rest = name;; rest.remove_prefix(rest.find('.') + 1)) {
