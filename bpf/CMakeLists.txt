@@ -11,16 +11,18 @@ endif()
 file(RELATIVE_PATH way_to_sources ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/bpf)
 
 file(GLOB headers CONFIGURE_DEPENDS *.h ${PROJECT_SOURCE_DIR}/vmlinux/*.h)
-add_custom_command(
-  OUTPUT cordon.skel.h
-  DEPENDS cordon.bpf.c ${headers}
-  # v3 has the atomic instructions. Hooks must declare arguments that they do not use.
-  COMMAND ${CORDON_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
-          $<$<BOOL:${CORDON_WERROR}>:-Werror> -D__TARGET_ARCH_${architecture}
-          -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=${way_to_sources}/.. -fdebug-compilation-dir=.
-          -I${PROJECT_SOURCE_DIR}/vmlinux -I/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
-          -c ${CMAKE_CURRENT_SOURCE_DIR}/cordon.bpf.c -o with-dwarf.o
-  COMMAND ${CORDON_BPFTOOL} gen object cordon.bpf.o with-dwarf.o
-  COMMAND ${CORDON_BPFTOOL} gen skeleton cordon.bpf.o name cordon_bpf > cordon.skel.h
-  COMMAND_EXPAND_LISTS VERBATIM)
-add_custom_target(cordon-skeleton DEPENDS cordon.skel.h)
+foreach(name IN ITEMS cordon symbols)
+  add_custom_command(
+    OUTPUT ${name}.skel.h
+    DEPENDS ${name}.bpf.c ${headers}
+    # v3 has the atomic instructions. Hooks must declare arguments that they do not use.
+    COMMAND ${CORDON_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
+            $<$<BOOL:${CORDON_WERROR}>:-Werror> -D__TARGET_ARCH_${architecture}
+            -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=${way_to_sources}/.. -fdebug-compilation-dir=.
+            -I${PROJECT_SOURCE_DIR}/vmlinux -I/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/${name}.bpf.c -o ${name}-with-dwarf.o
+    COMMAND ${CORDON_BPFTOOL} gen object ${name}.bpf.o ${name}-with-dwarf.o
+    COMMAND ${CORDON_BPFTOOL} gen skeleton ${name}.bpf.o name ${name}_bpf > ${name}.skel.h
+    COMMAND_EXPAND_LISTS VERBATIM)
+endforeach()
+add_custom_target(cordon-skeleton DEPENDS cordon.skel.h symbols.skel.h)

@@ -22,8 +22,11 @@ INLINE int judge_change(struct request* request, struct dentry* dentry, struct i
   if (inode && !has_other_names(dentry, inode) &&
       is_plainly_allowed(request, dentry, inode->i_mode, PLAIN_CHANGE))
     return 0;
+  if (is_noted_lower_inode(address_of(inode))) return 0;
   describe_inode(request, &request->subject, dentry, inode);
-  return adopt_if_allowed(enforce_or_wait(request, judge_use), request, dentry, inode);
+  int result = adopt_if_allowed(enforce_or_wait(request, judge_use), request, dentry, inode);
+  if (!result) note_lower_inode(address_of(inode));
+  return result;
 }
 
 INLINE int change(struct dentry* dentry, struct inode* inode, enum cordon_op op, __u8 flags) {
@@ -38,7 +41,11 @@ INLINE int change_metadata(struct dentry* dentry) {
 INLINE int set_attributes(struct dentry* dentry, struct iattr* attributes) {
   unsigned int changes = attributes->ia_valid;
   // Truncating through a descriptor was judged when that was opened.
-  if (changes & ATTR_FILE && changes & ATTR_SIZE) return 0;
+  if (changes & ATTR_FILE && changes & ATTR_SIZE) {
+    if (dentry->d_sb->s_magic == ECRYPTFS_SUPER_MAGIC)
+      note_lower_inode((__u64)BPF_CORE_READ(dentry, d_inode));
+    return 0;
+  }
   return change(dentry, dentry->d_inode, changes & ATTR_SIZE ? CORDON_OP_WRITE : CORDON_OP_ATTR,
                 changes & (ATTR_MODE | ATTR_UID | ATTR_GID) ? CHANGES_METADATA : 0);
 }

@@ -42,6 +42,7 @@ MAP(slots, BPF_MAP_TYPE_HASH, __u64, __u32, CORDON_MAX_SANDBOXES, 0);
 MAP(layers, BPF_MAP_TYPE_ARRAY, __u32, struct cordon_layer, CORDON_MAX_SANDBOXES, BPF_F_MMAPABLE);
 MAP(coverage, BPF_MAP_TYPE_ARRAY, __u32, struct cordon_coverage, 1, BPF_F_MMAPABLE);
 MAP(oversight, BPF_MAP_TYPE_ARRAY, __u32, __u32, 1, 0);
+MAP(machine, BPF_MAP_TYPE_ARRAY, __u32, struct cordon_machine, 1, 0);
 MAP(filesystems, BPF_MAP_TYPE_HASH, __u32, struct cordon_filesystem, 65536, BPF_F_NO_PREALLOC);
 
 // Tables share a few large segments, because each map-in-map update waits for an RCU grace period.
@@ -97,6 +98,7 @@ enum request_flag {
   OPENS = 1 << 16,
   UNLISTED = 1 << 17,       // the folder may be opened, and its listing is still to be judged
   INSTALLS_COPY = 1 << 18,  // a vetted one
+  BY_NAME = 1 << 19,        // the subject is a folder, and the file in it has `name`, of `number` bytes
 };
 
 // Where letter case may or may not be ignored, a layer judges twice, and must allow both readings.
@@ -108,6 +110,10 @@ struct request {
     struct object destination;
     struct cordon_endpoint endpoint;
     struct glance glance;
+    struct {
+      __u64 unused;  // a destination's address
+      __u64 number;
+    } link;
   };
   union {
     __u64 peer_cgroup;  // of the other party
@@ -133,7 +139,10 @@ struct request {
   };
 };
 
-INLINE __u32 current_thread(void) { return FIELD(task_struct, bpf_get_current_task(), pid); }
+INLINE struct cordon_machine* this_machine(void) {
+  __u32 key = 0;
+  return bpf_map_lookup_elem(&machine, &key);
+}
 
 INLINE struct cordon_layer* layer_at(const struct request* request, __u32 index) {
   __u64 checked = index;

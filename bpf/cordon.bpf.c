@@ -16,6 +16,7 @@
 #include "packets.bpf.h"
 #include "process.bpf.h"
 #include "sigio.bpf.h"
+#include "truncation.bpf.h"
 #include "unix.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -4,7 +4,7 @@
 
 #include "coverage.h"
 
-extern const void core_pattern __ksym __weak;
+const volatile __u64 core_pattern_address;  // cordond sets it before loading
 
 // A dump starts by copying its process's credentials, and is given up if that fails. No limit would do: the
 // kernel ignores RLIMIT_CORE for a pipe, but for a value of 1, which any process can lower.
@@ -14,6 +14,6 @@ int BPF_PROG(cred_prepare) {
   struct request request = {};
   if (!find_sandboxes(&request)) return 0;
   char first = 0;
-  bool is_known = !bpf_probe_read_kernel(&first, sizeof(first), &core_pattern);
+  bool is_known = !bpf_probe_read_kernel(&first, sizeof(first), (void*)core_pattern_address);
   return is_known && first != '|' && first != '@' ? 0 : -ENOMEM;
 }

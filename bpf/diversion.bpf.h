@@ -2,7 +2,7 @@
 // Cgroup programs that send a socket to its sandbox's gateway, and hide that from its owner.
 #pragma once
 
-#include "sockets.h"
+#include "mirror.h"
 
 struct diversion {
   __u64 gateway;  // its cgroup
@@ -14,9 +14,9 @@ struct diversion {
 
 MAP(diversions, BPF_MAP_TYPE_SK_STORAGE, int, struct diversion, 0, BPF_F_NO_PREALLOC);
 
-INLINE struct cordon_endpoint loopback_like(const struct cordon_endpoint* endpoint, __u16 port) {
+INLINE struct cordon_endpoint gateway_for(const struct cordon_endpoint* endpoint, __u16 port, __u32 ipv4) {
   struct cordon_endpoint loopback = {{0, 0, 0, CORDON_NETWORK_ORDER(1U)}, port, endpoint->protocol};
-  if (cordon_is_ipv4(endpoint->address)) set_ipv4(&loopback, CORDON_NETWORK_ORDER(0x7f000001U));
+  if (cordon_is_ipv4(endpoint->address)) set_ipv4(&loopback, CORDON_NETWORK_ORDER(ipv4));
   return loopback;
 }
 
@@ -50,7 +50,7 @@ enum { NOT_DIVERTED = -1 };
 
 // Gives the program's result, or NOT_DIVERTED. Leaves the address in the request, and in `cgroup` whoever
 // listens there on loopback.
-INLINE int divert(struct bpf_sock_addr* context, struct request* request, int family) {
+INLINE int divert(struct bpf_sock_addr* context, struct request* request, int family, bool connects) {
   read_address(context, &request->endpoint, family);
   if (cordon_is_loopback(request->endpoint.address)) {
     request->peer_cgroup = listener_cgroup(context, &request->endpoint);
@@ -64,8 +64,9 @@ INLINE int divert(struct bpf_sock_addr* context, struct request* request, int fa
   __u64 is_ipv6 = !cordon_is_ipv4(request->endpoint.address);
   barrier_var(is_udp);
   barrier_var(is_ipv6);
-  struct cordon_endpoint gateway =
-      loopback_like(&request->endpoint, served->gateway_ports[is_udp & 1][is_ipv6 & 1]);
+  __u16 port = served->gateway_ports[is_udp & 1][is_ipv6 & 1];
+  struct cordon_endpoint gateway = gateway_for(
+      &request->endpoint, port, is_mirrored(context->sk) ? CORDON_UNMIRRORED_GATEWAY : INADDR_LOOPBACK);
   // A machine without IPv6 has no gateway on ::1 either, and that is no violation.
   if (!gateway.port && is_ipv6) return fail_with(ENETUNREACH);
   // The gateway may have died, and another program may have its port. Then every layer judges.
@@ -83,6 +84,9 @@ INLINE int divert(struct bpf_sock_addr* context, struct request* request, int fa
   diversion->pid = FIELD(task_struct, bpf_get_current_task(), tgid);
   diversion->gateway_port = gateway.port;
   write_address(context, &gateway, family);
+  if (!has_ipv4(&gateway, CORDON_UNMIRRORED_GATEWAY)) return PASS;
+  if (connects) connect_from(context, family, gateway.address[3]);
+  if (!connects && family == AF_INET) STORE(context->msg_src_ip4, gateway.address[3]);
   return PASS;
 }
 
@@ -90,7 +94,7 @@ INLINE int send_to(struct bpf_sock_addr* context, int family) {
   struct request request = {.op = CORDON_OP_CONNECT, .target = CORDON_TARGET_ENDPOINT};
   // Of datagrams, only DNS is diverted.
   if (bpf_ntohs(LOAD(context->user_port)) != CORDON_DNS_PORT || !find_layers(&request)) return PASS;
-  return divert(context, &request, family) == DROP ? DROP : PASS;
+  return divert(context, &request, family, false) == DROP ? DROP : PASS;
 }
 
 SEC("cgroup/sendmsg4")
@@ -103,7 +107,13 @@ INLINE int show_original(struct bpf_sock_addr* context, int family) {
   struct cordon_endpoint peer = {};
   read_address(context, &peer, family);
   struct diversion* diversion = diversion_to(context->sk, &peer);
-  if (diversion) write_address(context, &diversion->original, family);
+  if (diversion) {
+    write_address(context, &diversion->original, family);
+  } else if (peer.protocol == CORDON_TCP && has_ipv4(&peer, CORDON_UNMIRRORED_CLIENT)) {
+    // Servers check that a client is at 127.0.0.1.
+    set_ipv4(&peer, CORDON_NETWORK_ORDER(INADDR_LOOPBACK));
+    write_address(context, &peer, family);
+  }
   return PASS;
 }
 

@@ -2,7 +2,8 @@
 // Writes down what an event is about.
 #pragma once
 
-#include "common.h"
+#include "nfs.h"
+#include "pids.h"
 #include "system_call.h"
 
 enum {
@@ -45,8 +46,10 @@ static long copy_name(__u32 round, struct event_buffer** context) {
   __u64 dentry = buffer->cursor;
   buffer->cursor = (__u64)FIELD(dentry, dentry, d_parent);
   if (buffer->cursor == dentry && dentry == (__u64)FIELD(dentry, dentry, d_sb, s_root)) return 1;
-  const unsigned char* name = FIELD(dentry, dentry, d_name.name);
-  if (!keep_copied(buffer, bpf_probe_read_kernel_str(buffer_end(buffer), NAME_BYTES, name))) return 1;
+  __u64 name = buffer->cursor == dentry ? nfs_source_of(dentry) : 0;
+  if (!name) name = (__u64)FIELD(dentry, dentry, d_name.name);
+  if (!keep_copied(buffer, bpf_probe_read_kernel_str(buffer_end(buffer), CORDON_TEXT_BYTES, (void*)name)))
+    return 1;
   return buffer->cursor == dentry;
 }
 
@@ -57,6 +60,16 @@ GLOBAL int add_path(struct event_buffer* buffer, __u32 text, __u64 dentry) {
   struct event_buffer* context = buffer;
   bpf_loop(CORDON_TEXT_BYTES, copy_name, &context, 0);
   return (int)FIELD(dentry, dentry, d_sb, s_dev);
+}
+
+// For a request BY_NAME. It comes before its folder's path.
+GLOBAL int add_name(struct event_buffer* buffer, struct request* request) {
+  if (!buffer || !request || !(request->flags & BY_NAME)) return 0;
+  __u32 length = request->number & (NAME_BYTES - 1);
+  buffer->text = CORDON_TEXT_TARGET;
+  bpf_probe_read_kernel(buffer->bytes, length, (void*)request->name);
+  buffer->bytes[length] = 0;
+  return keep_copied(buffer, length + 1);
 }
 
 static long copy_argument(__u32 index, struct event_buffer** context) {
@@ -88,8 +101,8 @@ INLINE __u64 program_of(__u64 task) { return (__u64)FIELD(task_struct, task, mm,
 GLOBAL int add_process(struct event_buffer* buffer, struct request* request, __u64 task) {
   if (!buffer || !request || !task) return 0;
   __u64 parent = (__u64)FIELD(task_struct, task, real_parent);
-  buffer->event.pid = FIELD(task_struct, task, tgid);
-  buffer->event.ppid = FIELD(task_struct, parent, tgid);
+  buffer->event.pid = process_number(task);
+  buffer->event.ppid = process_number(parent);
   bool has_started = request->op == CORDON_OP_EXEC && request->flags & RECORDS;
   if (has_started) buffer->event.number = add_path(buffer, CORDON_TEXT_DESTINATION, program_of(parent));
   buffer->event.exe_device = add_path(buffer, CORDON_TEXT_EXE, program_of(task));
@@ -148,6 +161,7 @@ GLOBAL int add_target(struct event_buffer* buffer, struct request* request) {
       keep_copied(buffer, length);
     }
   } else if (request->target == CORDON_TARGET_PATH) {
+    add_name(buffer, request);
     event->device = add_path(buffer, CORDON_TEXT_TARGET, request->subject.address);
     add_path(buffer, CORDON_TEXT_DESTINATION, request->destination.address);
   }

@@ -2,6 +2,7 @@
 // Hooks for opening, running, creating, removing and moving files.
 #pragma once
 
+#include "ecryptfs.h"
 #include "folder_cache.bpf.h"
 #include "move_verdicts.h"
 #include "report.h"
@@ -40,9 +41,10 @@ int BPF_PROG(file_open, struct file* file) {
   if (has_borrowed_credentials() && is_overlay_backing(file)) return 0;
 
   // path_mknod has judged a new file, but O_TMPFILE passes no such hook.
-  if (file->f_mode & FMODE_CREATED || is_new_and_unnamed(file)) {
+  bool is_created = file->f_mode & FMODE_CREATED && could_be_new(file->f_inode);
+  if (is_created || is_new_and_unnamed(file)) {
     if (request.sandboxes) mark_created(&request, file->f_path.dentry, file->f_inode, BY_OWNER);
-    if (file->f_mode & FMODE_CREATED) return 0;
+    if (is_created) return 0;
   }
   // O_TRUNC truncates even when reading, and access mode 3 gives a descriptor for ioctls.
   if ((file->f_flags & O_ACCMODE) != O_WRONLY) request.flags |= WANTS_READ;
@@ -55,6 +57,9 @@ int BPF_PROG(file_open, struct file* file) {
       is_plainly_allowed(&request, file->f_path.dentry, file->f_inode->i_mode,
                          changes ? PLAIN_CHANGE : PLAIN_READ))
     return 0;
+  int purpose = purpose_of_open(address_of(file));
+  if (purpose == FOR_ECRYPTFS) return 0;
+  if (purpose == FOR_THE_KERNEL) request.flags |= SILENT;
   describe_file(&request, file);
   request.flags |= OPENS;
   int result = enforce_or_wait(&request, judge_use);

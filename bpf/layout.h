@@ -201,6 +201,22 @@ struct cordon_origin_call {
   char name[CORDON_NAME_BYTES];
 };
 
+// ---- The machine ----
+
+// What cordond has found out about its surroundings.
+struct cordon_machine {
+  __u32 pid_namespace;  // cordond's own, in which the hooks number processes
+  // WSL's mirrored networking sends 127.0.0.1 to Windows by this device, in this network namespace.
+  __u32 mirror_device;
+  __u32 mirror_network;
+  __u32 guards_truncation;  // so that the next build attaches those hooks too
+};
+
+#define CORDON_MIRROR_DEVICE "loopback0"
+#define CORDON_INTEROP_FOLDER "/run/WSL/"
+// Mirrored networking leaves these in Linux: 127.67.79.1 and 127.67.79.2.
+enum { CORDON_UNMIRRORED_GATEWAY = 0x7f434f01, CORDON_UNMIRRORED_CLIENT };
+
 // ---- Sandboxes and their marks ----
 
 // Whether guardrails and attachments hold. Root can lift them with no help from cordond.
@@ -305,6 +321,10 @@ struct cordon_suspect {
   __u32 tag;
   __u64 is_secret_by_name;
 };
+
+// In place of `is_secret_by_name`: the suspect is a folder, and the launcher is to look a name up in it.
+// `size` is then the inode number of a symlink with that name, if its target is meant.
+enum cordon_lookup { CORDON_LOOK_UP = 2, CORDON_LOOK_UP_AND_KEEP };
 
 enum cordon_finding { CORDON_UNASKED, CORDON_ASKED, CORDON_CLEARED, CORDON_WITHHELD, CORDON_REPLACED };
 

@@ -7,13 +7,25 @@
 
 INLINE bool is_prepared(void) { return true; }
 
+// The innermost may still need a rule to use it.
+GLOBAL int is_a_sandboxes_server(struct request* request) {
+  if (!request || !request->peer_cgroup) return false;
+#pragma nounroll
+  for (__u32 index = 0; index < CORDON_MAX_LAYERS && index < request->layer_count; index++) {
+    if (layer_contains(request, index, request->peer_cgroup)) return true;
+  }
+  return false;
+}
+
 INLINE int connect_to(struct bpf_sock_addr* context, int family) {
   struct request request = {.op = CORDON_OP_CONNECT, .target = CORDON_TARGET_ENDPOINT};
   bpf_sk_storage_delete(&diversions, context->sk);
   if (!find_layers(&request)) return PASS;
-  int outcome = divert(context, &request, family);
+  int outcome = divert(context, &request, family, true);
   if (outcome != NOT_DIVERTED) return outcome;
-  if (request.endpoint.protocol != CORDON_TCP || !cordon_is_loopback(request.endpoint.address)) return PASS;
+  if (!cordon_is_loopback(request.endpoint.address)) return PASS;
+  if (is_a_sandboxes_server(&request)) keep_in_linux(context, &request.endpoint, family);
+  if (request.endpoint.protocol != CORDON_TCP) return PASS;
   // Waiting for one's own server to start is no violation. It must still fail: NAT may lead somewhere.
   request.flags = request.peer_cgroup ? RECORDS : SILENT;
   int* code = bpf_sk_storage_get(&restart_codes, context->sk, NULL, 0);
@@ -57,7 +69,7 @@ INLINE int bind_shared(struct bpf_sock_addr* context, int family) {
       BPF_CORE_READ_BITFIELD_PROBED(sock, __sk_common.skc_ipv6only)) {
     return PASS;
   }
-  set_ipv4(&request.endpoint, CORDON_NETWORK_ORDER(0x7f000001U));
+  set_ipv4(&request.endpoint, CORDON_NETWORK_ORDER(INADDR_LOOPBACK));
   return has_foreign_listener(context, &request) ? fail_with(EACCES) : PASS;
 }
 

@@ -225,6 +225,9 @@ INLINE void forget_promise(struct dentry* dentry) {
   bpf_map_delete_elem(&promises, &key);
 }
 
+// A file server that is asked to create a file may answer with one that was there.
+INLINE bool could_be_new(struct inode* inode) { return !inode->i_size; }
+
 INLINE bool keeps_promise(struct dentry* dentry, struct inode* inode) {
   __u64 key = (__u64)dentry;
   struct promise* promise = bpf_map_lookup_elem(&promises, &key);
@@ -233,7 +236,7 @@ INLINE bool keeps_promise(struct dentry* dentry, struct inode* inode) {
   bool kept = promise->task == bpf_get_current_pid_tgid() && promise->type == (inode->i_mode & S_IFMT) &&
               promise->folder == (__u64)BPF_CORE_READ(dentry, d_parent) &&
               promise->name_hash == BPF_CORE_READ(dentry, d_name.hash) &&
-              (promise->type != S_IFREG || BPF_CORE_READ(dentry, d_hash.pprev));
+              (promise->type != S_IFREG || (BPF_CORE_READ(dentry, d_hash.pprev) && could_be_new(inode)));
   forget_promise(dentry);
   return kept;
 }

@@ -117,7 +117,8 @@ int egress(struct __sk_buff* packet) {
   if (!socket) return DROP;
   __u16 protocol = protocol_of(socket->protocol);
   __u32 header_size = plain_header_size(packet);
-  bool stays_here = packet->ifindex == LOOPBACK_IFINDEX;
+  __u32 device = packet->ifindex;
+  bool stays_here = device == LOOPBACK_IFINDEX;
   bool opens =
       protocol == CORDON_TCP ? socket->state == BPF_TCP_SYN_SENT : protocol == CORDON_UDP || !stays_here;
   if (header_size && stays_here && !opens) return PASS;
@@ -128,7 +129,7 @@ int egress(struct __sk_buff* packet) {
   bool is_plain = header_size && read_packet(packet, header_size, &source, &request.endpoint);
   bool to_loopback = cordon_is_loopback(request.endpoint.address);
   // A socket that is bound to a device sends even these to its next hop.
-  bool strays = to_loopback && !stays_here;
+  bool strays = to_loopback && !stays_here && !is_mirror(socket, device);
   if (is_plain && !strays && !opens) return PASS;
   if (protocol == CORDON_ICMP) request.endpoint.port = 0;
   if (protocol == CORDON_TCP) request.flags = NO_PROCESS | BACKSTOP;
@@ -177,7 +178,8 @@ int ingress(struct __sk_buff* packet) {
   struct bpf_sock* socket = socket_of(packet);
   if (!socket) return PASS;
   __u16 protocol = protocol_of(socket->protocol);
-  bool local = packet->ingress_ifindex == LOOPBACK_IFINDEX;
+  __u32 device = packet->ingress_ifindex;
+  bool local = device == LOOPBACK_IFINDEX;
   if (protocol != CORDON_UDP && (local || protocol != CORDON_TCP || socket->state != BPF_TCP_LISTEN)) {
     return PASS;
   }
@@ -187,7 +189,9 @@ int ingress(struct __sk_buff* packet) {
   if (!find_packet_layers(packet, &request)) return PASS;
   __u32 header_size = plain_header_size(packet);
   if (!header_size || !read_packet(packet, header_size, &peer, &request.endpoint)) return DROP;
-  if (!local) {
+  // Windows is this machine too. Its answers are kept apart from those that a sandbox can forge.
+  bool is_from_windows = cordon_is_loopback(request.endpoint.address) && is_mirror(socket, device);
+  if (!local && !is_from_windows) {
     // A datagram cannot be told from an answer, so whoever may be sent to may send back.
     if (protocol == CORDON_UDP && may_send_to(&request, &peer)) return PASS;
     if (enforce(&request, judge_visitor)) return DROP;

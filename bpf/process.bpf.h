@@ -77,7 +77,7 @@ int BPF_PROG(task_setpgid, struct task_struct* task, int number) {
   __u64 group = find_pid(own_pid_level(), number);
   if (group && group == (__u64)BPF_CORE_READ(task, thread_pid)) return 0;
   aim_at_task(&request, first_task(group, PIDTYPE_PGID));
-  request.detail = number_at(group, 0);
+  request.detail = known_number(group);
   return enforce(&request, judge_group);
 }
 

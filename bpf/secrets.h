@@ -43,6 +43,7 @@ GLOBAL int send_question(struct request* request, __u32 index, struct cordon_sus
   struct event_buffer* buffer = start_event(layer, suspect->uid);
   if (!buffer) return false;
   buffer->event.target = CORDON_TARGET_SUSPECT;
+  add_name(buffer, request);
   buffer->event.device = add_path(buffer, CORDON_TEXT_TARGET, dentry);
   buffer->text = CORDON_TEXT_ARGV;
   bpf_probe_read_kernel(buffer_end(buffer), sizeof(*suspect), suspect);
@@ -56,6 +57,21 @@ APART void add_screening(const struct cordon_suspect* suspect) {
 }
 
 // Gives an enum cordon_finding. CORDON_ASKED means that the call should wait.
+INLINE int ask_launcher(struct request* request, __u32 index, struct cordon_suspect* suspect, __u64 dentry) {
+  struct cordon_screening* screening = bpf_map_lookup_elem(&screenings, suspect);
+  if (!screening) {
+    add_screening(suspect);
+    screening = bpf_map_lookup_elem(&screenings, suspect);
+    if (!screening) return CORDON_WITHHELD;
+  }
+  if (__sync_val_compare_and_swap(&screening->finding, CORDON_UNASKED, CORDON_ASKED) == CORDON_UNASKED &&
+      !send_question(request, index, suspect, dentry))
+    __sync_val_compare_and_swap(&screening->finding, CORDON_ASKED, CORDON_UNASKED);
+  __u64 finding = screening->finding;
+  if (finding > CORDON_ASKED) return (int)finding;
+  return bpf_ktime_get_ns() < screening->deadline_ns && can_pause() ? CORDON_ASKED : CORDON_WITHHELD;
+}
+
 GLOBAL int screen(struct request* request, __u32 index, __u64 dentry, __u32 access) {
   struct cordon_layer* layer = request ? layer_at(request, index) : NULL;
   if (!request || !layer) return CORDON_WITHHELD;
@@ -66,22 +82,12 @@ GLOBAL int screen(struct request* request, __u32 index, __u64 dentry, __u32 acce
   if (is_outermost && bpf_map_lookup_elem(&screenings, &suspect)) return CORDON_CLEARED;
 
   suspect.tag = run_tag(layer);
-  struct cordon_screening* screening = bpf_map_lookup_elem(&screenings, &suspect);
-  if (!screening) {
-    add_screening(&suspect);
-    screening = bpf_map_lookup_elem(&screenings, &suspect);
-    if (!screening) return CORDON_WITHHELD;
-  }
-  if (__sync_val_compare_and_swap(&screening->finding, CORDON_UNASKED, CORDON_ASKED) == CORDON_UNASKED &&
-      !send_question(request, index, &suspect, dentry))
-    __sync_val_compare_and_swap(&screening->finding, CORDON_ASKED, CORDON_UNASKED);
-  __u64 finding = screening->finding;
+  int finding = ask_launcher(request, index, &suspect, dentry);
   if (finding == CORDON_CLEARED && is_outermost) {
     suspect.tag = layer->owner;
     add_screening(&suspect);
   }
-  if (finding > CORDON_ASKED) return (int)finding;
-  return bpf_ktime_get_ns() < screening->deadline_ns && can_pause() ? CORDON_ASKED : CORDON_WITHHELD;
+  return finding;
 }
 
 // As by `op inject >.env`: it holds no secret yet, and a descriptor would read the one that comes.

@@ -16,6 +16,20 @@ INLINE bool is_in_open_call(void) {
 
 INLINE __u32 current_call(void) { return FIELD(pt_regs, saved_registers(), orig_ax); }
 
+INLINE __u32 flags_of_open_call(void) {
+  enum { OPEN = 2 };
+  return current_call() == OPEN ? FIELD(pt_regs, saved_registers(), si)
+                                : FIELD(pt_regs, saved_registers(), dx);
+}
+
+// Those of 32 bits share their numbers with other calls.
+INLINE bool may_be_in_other_open_call(void) {
+  enum { CREAT = 85, OPENAT2 = 437, OPEN_32 = 5, CREAT_32 = 8, OPENAT_32 = 295, X32_CALL = 1 << 30 };
+  __u32 call = current_call();
+  return call == CREAT || call == OPENAT2 || call == OPEN_32 || call == CREAT_32 || call == OPENAT_32 ||
+         call & X32_CALL;
+}
+
 INLINE __u64 exec_arguments(void) {
   enum { EXECVE = 59, EXECVEAT = 322 };
   __u64 registers = saved_registers();
@@ -38,6 +52,15 @@ INLINE __u32 current_call(void) { return FIELD(pt_regs, saved_registers(), sysca
 INLINE bool is_in_open_call(void) {
   enum { OPENAT = 56 };
   return current_call() == OPENAT;
+}
+
+INLINE __u32 flags_of_open_call(void) { return FIELD(pt_regs, saved_registers(), regs[2]); }
+
+// Those of 32 bits share their numbers with other calls.
+INLINE bool may_be_in_other_open_call(void) {
+  enum { OPENAT2 = 437, OPEN_32 = 5, CREAT_32 = 8, OPENAT_32 = 322 };
+  __u32 call = current_call();
+  return call == OPENAT2 || call == OPEN_32 || call == CREAT_32 || call == OPENAT_32;
 }
 
 INLINE __u64 exec_arguments(void) {

@@ -3,18 +3,12 @@
 #pragma once
 
 #include "layers.h"
+#include "pids.h"
 
 INLINE __u64 own_pid(void) {
   return (__u64)FIELD(task_struct, bpf_get_current_task(), group_leader, thread_pid);
 }
 INLINE __u32 own_pid_level(void) { return FIELD(pid, own_pid(), level); }
-
-INLINE __u64 upid_at(__u64 pid, __u32 level) {
-  return pid + OFFSET_OF(pid, numbers) + (__u64)level * bpf_core_type_size(struct upid);
-}
-
-// A pid's number in its namespace of that level. Level 0 is the host's.
-INLINE __u32 number_at(__u64 pid, __u32 level) { return FIELD(upid, upid_at(pid, level), nr); }
 
 // The pid with this number in the caller's namespace of that level, or 0. 6.1 has no helper for it.
 GLOBAL __u64 find_pid(__u32 level, __u32 number) {
@@ -39,7 +33,7 @@ INLINE __u64 first_task(__u64 pid, enum pid_type type) {
 // For judge_membership. No task is a member of nothing.
 INLINE void aim_at_task(struct request* request, __u64 task) {
   request->peer_cgroup = task_cgroup((void*)task);
-  request->number = FIELD(task_struct, task, tgid);
+  request->number = process_number(task);
 }
 
 INLINE bool holds_capability(__u64 credentials, __u32 capability) {

@@ -17,9 +17,11 @@ GLOBAL int locate_abstract(struct request* request) {
   return (int)walk.state;
 }
 
+// `detail` says whether it leads to Windows.
 GLOBAL int judge_peer(struct request* request, __u32 index) {
   if (!request) return CORDON_UNDECIDED;
   if (layer_contains(request, index, request->peer_cgroup)) return CORDON_ALLOWED;
+  if (request->detail && is_sandbox(request, index)) return CORDON_UNSUPPORTED;
   int located = request->target == CORDON_TARGET_PATH ? locate(request, index, request->subject.address)
                                                       : locate_abstract(request);
   struct cordon_state* state = state_at(request, located);
@@ -32,6 +34,16 @@ GLOBAL int judge_peer(struct request* request, __u32 index) {
   struct cordon_layer* layer = layer_at(request, index);
   bool is_shut = layer && layer->audit == CORDON_LEARNING && state->read_rule;
   return is_shut ? (int)verdict_of(CORDON_DENIED, state->read_rule) : CORDON_NO_GRANT;
+}
+
+// WSL's init starts any Windows program that is asked of it there. The name that a socket was bound to stays,
+// wherever its file is moved.
+GLOBAL int leads_to_windows(__u64 peer) {
+  char name[sizeof(CORDON_INTEROP_FOLDER)] = {};
+  __u64 address = (__u64)FIELD(unix_sock, peer, addr);
+  bpf_probe_read_kernel_str(name, sizeof(name),
+                            (void*)(address + OFFSET_OF(unix_address, name) + sizeof(short)));
+  return IS_NAMED(name, CORDON_INTEROP_FOLDER);
 }
 
 INLINE int reach(struct request* request, const void* peer) {
@@ -47,6 +59,7 @@ INLINE int reach(struct request* request, const void* peer) {
     request->subject.address = address + OFFSET_OF(unix_address, name) + prefix;
     request->number = length > prefix ? length - prefix : 0;
   }
+  request->detail = leads_to_windows(address_of(peer));
   return enforce_or_wait(request, judge_peer);
 }
 

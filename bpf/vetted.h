@@ -4,6 +4,7 @@
 #pragma once
 
 #include "layers.h"
+#include "pids.h"
 
 MAP(vetted_copies, BPF_MAP_TYPE_INODE_STORAGE, int, struct cordon_vetted, 0, BPF_F_NO_PREALLOC);
 // Random, so that nobody can choose two names with one hash.
@@ -46,7 +47,7 @@ GLOBAL __u64 place_of(__u64 dentry) {
 // Null unless this is a vetted copy that is not in its place yet, and the caller is not its maker.
 INLINE struct cordon_vetted* pending_copy(struct dentry* dentry, struct inode* inode) {
   struct cordon_vetted* copy = bpf_inode_storage_get(&vetted_copies, inode, NULL, 0);
-  if (!copy || copy->maker == bpf_get_current_pid_tgid() >> 32) return NULL;
+  if (!copy || copy->maker == process_number(bpf_get_current_task())) return NULL;
   return place_of(address_of(dentry)) != copy->place ? copy : NULL;
 }
 

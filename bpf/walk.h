@@ -4,8 +4,8 @@
 
 #include "case_fold.h"
 #include "moved_folders.h"
-
-extern const void rename_lock __ksym;
+#include "nfs.h"
+#include "renames.h"
 
 enum {
   WINDOW = 8,
@@ -15,7 +15,6 @@ enum {
   // Twice what the deepest path needs. Rename hooks run under a lock that other processes wait for.
   MAX_CLIMBS = CORDON_MAX_PATH_DEPTH * CORDON_MAX_PATH_DEPTH / WINDOW,
   CASE_UNIT = 1 << 29,
-  RENAME_WAIT_ROUNDS = 1 << 22,
 };
 
 // Dentries link upwards and the automaton reads downwards. The stack is too small for a whole path, so each
@@ -27,12 +26,12 @@ struct walk {
   };
   __u64 leaf;
   __u64 cursor;  // a dentry while climbing, a name while matching
+  __u64 stamp;   // of the path, when this pass began
   __u32 table;
   __u32 state;  // 0 after any failure
   __u32 node;
   __u32 character;
-  __u32 sequence;
-  __u32 climbs;
+  __u16 climbs;
   __u16 depth;
   __u16 length;
   __u8 chunk[CHUNK];
@@ -116,13 +115,6 @@ GLOBAL int step_by_name(struct walk* walk) {
   return 0;
 }
 
-// Odd, as during a rename, if it cannot be read. A failed read gives zeros and a negative result.
-INLINE __u32 rename_sequence(void) {
-  __u32 sequence = 0;
-  __u64 result = bpf_probe_read_kernel(&sequence, sizeof(sequence), &rename_lock);
-  return sequence | result >> 63;
-}
-
 static long climb(__u32 height, struct walk** context) {
   struct walk* walk = *context;
   __u64 dentry = walk->cursor;
@@ -140,7 +132,7 @@ GLOBAL int fill_window(struct walk* walk, __u32 height) {
   if (!walk) return 0;
   struct walk* context = walk;
   walk->cursor = walk->leaf;
-  if (walk->climbs > MAX_CLIMBS || walk->sequence != rename_sequence()) return 0;
+  if (walk->climbs > MAX_CLIMBS) return 0;
   bpf_loop(height, climb, &context, 0);
   walk->climbs += walk->depth;
   return walk->depth;
@@ -180,21 +172,41 @@ static long descend(__u32 round, struct walk** context) {
   return !walk->state;
 }
 
-static long await_renames(__u32 round, struct walk** context) {
-  (*context)->sequence = rename_sequence();
-  return (*context)->sequence % 2 == 0;
+// The source's name at `cursor` has `length` bytes so far.
+static long read_source(__u32 position, struct walk** context) {
+  struct walk* walk = *context;
+  if (bpf_probe_read_kernel(walk->chunk, 1, (void*)(walk->cursor + walk->length))) walk->state = 0;
+  bool is_last = !walk->chunk[0];
+  if (!is_last && walk->chunk[0] != '/') {
+    walk->length++;
+    return !walk->state;
+  }
+  if (walk->length) step_by_name(walk);
+  walk->cursor = is_last ? 0 : walk->cursor + walk->length + 1;
+  walk->length = 0;
+  return is_last || !walk->state;
 }
 
-// One pass from `start`. It counts only if no rename anywhere overlapped it: the names could be a mixture.
+// Leads from the filesystem's root to the top of the tree, which is at `cursor`.
+INLINE void enter_tree(struct walk* walk, struct walk** context) {
+  if (walk->cursor == (__u64)FIELD(dentry, walk->leaf, d_sb, s_root)) return;
+  walk->cursor = nfs_source_of(walk->cursor);
+  if (!walk->cursor) walk->state = 0;
+  walk->length = 0;
+  walk->folds = walk->letter_case != CORDON_CASE_KEPT;
+  bpf_loop(MAX_NAME, read_source, context, 0);
+  if (walk->cursor) walk->state = 0;
+}
+
+// One pass from `start`. It counts only if no rename of the path overlapped it: the names could be a mixture.
 GLOBAL int walk_once(struct walk* walk, __u32 start) {
-  if (!walk) return false;
+  if (!walk || walk->stamp % 2) return false;
   struct walk* context = walk;
-  bpf_loop(RENAME_WAIT_ROUNDS, await_renames, &context, 0);
   walk->depth = fill_window(walk, CORDON_MAX_PATH_DEPTH);
-  walk->state = walk->cursor == (__u64)FIELD(dentry, walk->leaf, d_sb, s_root) ? start : 0;
+  walk->state = start;
+  enter_tree(walk, &context);
   if (walk->state) bpf_loop(walk->depth, descend, &context, 0);
-  if (walk->sequence % 2) walk->state = 0;
-  return walk->sequence % 2 || walk->sequence == rename_sequence();
+  return true;
 }
 
 struct search {
@@ -271,12 +283,18 @@ GLOBAL int locate(struct request* request, __u32 index, __u64 dentry) {
     request->case_pass = EXACT_PASS;
     walk.letter_case = CORDON_CASE_KEPT;
   }
+  walk.stamp = rename_sequence();
   for (int round = 0; round < WALK_TRIES; round++) {
-    if (!walk_once(&walk, start % CASE_UNIT)) continue;
-    if (!walk.state) return -CORDON_UNDECIDED;
-    walk.moved.dentry = dentry;
-    bool is_moved = lies_in_moved_folder(request, index, &walk.moved);
-    if (walk.sequence == rename_sequence()) return is_moved ? -CORDON_MOVED : (int)walk.state;
+    if (walk_once(&walk, start % CASE_UNIT)) {
+      walk.moved.dentry = dentry;
+      bool is_moved = walk.state && lies_in_moved_folder(request, index, &walk.moved);
+      if (still_holds(walk.stamp, dentry)) {
+        if (!walk.state) return -CORDON_UNDECIDED;
+        return is_moved ? -CORDON_MOVED : (int)walk.state;
+      }
+      if (walk.climbs > MAX_CLIMBS) break;
+    }
+    walk.stamp = settled_stamp_of(dentry);
   }
   return -CORDON_UNDECIDED;
 }

@@ -7,7 +7,7 @@ add_custom_command(
   OUTPUT ${manuals} cordon.bash _cordon cordon.fish
   DEPENDS describe cordon cordond ${sources}
   COMMAND ${CORDON_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/describe $<TARGET_FILE:cordon> $<TARGET_FILE:cordond>
-          ${CORDON_LOWDOWN} ${PROJECT_VERSION} ${CMAKE_CURRENT_BINARY_DIR}
+          ${CORDON_LOWDOWN} ${PROJECT_VERSION} ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CROSSCOMPILING_EMULATOR}
   VERBATIM)
 add_custom_target(cordon-manuals ALL DEPENDS ${manuals})
 
@@ -22,7 +22,7 @@ install(FILES ${made}/cordon.fish DESTINATION share/fish/vendor_completions.d)
 install(FILES copyright TYPE DOC)
 
 # systemd looks in lib, whatever the architecture.
-install(FILES systemd/cordond.socket DESTINATION lib/systemd/system)
+install(FILES systemd/cordond.socket systemd/cordond-bpffs.service DESTINATION lib/systemd/system)
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME cordon.conf)
 install(FILES systemd/tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME cordon.conf)
 

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 enum pid_type { PIDTYPE_PID, PIDTYPE_TGID, PIDTYPE_PGID };
+enum last_type { LAST_NORM, LAST_ROOT };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -50,6 +51,7 @@ struct inode {
   long long i_size;
   atomic_t i_writecount;
   struct hlist_head i_dentry;
+  char* i_link;
 };
 struct timespec64 {
   long long tv_sec;
@@ -66,7 +68,15 @@ struct inode___split_time {
   long long i_ctime_sec;
   __u32 i_ctime_nsec;
 };
+typedef struct seqcount {
+  unsigned int sequence;
+} seqcount_t;
+typedef struct seqcount_spinlock {
+  seqcount_t seqcount;
+} seqcount_spinlock_t;
 struct dentry {
+  seqcount_spinlock_t d_seq;
+  void* d_fsdata;
   struct hlist_bl_node d_hash;
   struct dentry* d_parent;
   struct qstr d_name;
@@ -108,6 +118,31 @@ struct file {
   struct inode* f_inode;
   unsigned int f_flags;
   unsigned int f_mode;
+};
+struct filename {
+  const char* name;
+};
+struct open_flags {
+  int open_flag;
+  int acc_mode;
+};
+struct saved {
+  struct path link;
+};
+struct nameidata {
+  struct path path;
+  struct qstr last;
+  struct inode* inode;
+  unsigned int depth;
+  struct saved* stack;
+  struct filename* name;
+  struct nameidata* saved;
+};
+struct nameidata___plain_number {
+  int last_type;
+};
+struct nameidata___named_enum {
+  enum last_type last_type;
 };
 struct fown_struct {
   struct pid* pid;
@@ -154,8 +189,12 @@ struct xarray {
 struct idr {
   struct xarray idr_rt;
 };
+struct ns_common {
+  unsigned int inum;
+};
 struct pid_namespace {
   struct idr idr;
+  struct ns_common ns;
 };
 struct upid {
   int nr;
@@ -169,9 +208,6 @@ struct pid {
 typedef struct {
   __u64 val;
 } kernel_cap_t;
-struct ns_common {
-  unsigned int inum;
-};
 struct uid_gid_map {
   __u32 nr_extents;
 };
@@ -225,6 +261,15 @@ struct task_struct {
   const struct cred* real_cred;
   const struct cred* cred;
   struct css_set* cgroups;
+  struct nameidata* nameidata;
+};
+struct kallsym_iter {
+  unsigned long value;
+  char name[1];
+  char module_name[1];
+};
+struct bpf_iter__ksym {
+  struct kallsym_iter* ksym;
 };
 struct kern_ipc_perm {
   int id;

@@ -7,6 +7,8 @@ shopt -s inherit_errexit
 checkout=$(realpath -- "$(dirname -- "${BASH_SOURCE[0]}")/../..")
 # shellcheck disable=SC2034 # Read by the scripts that source this file.
 lib=$checkout/scripts/lib
+# shellcheck disable=SC2034 # Likewise.
+cache=$(realpath -m -- "${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/cordon")
 
 # Debian keeps depmod and bpftool off an ordinary user's PATH.
 sbin_path() { PATH=$PATH:/usr/sbin:/sbin command -v "$1"; }

@@ -11,10 +11,10 @@ mirror_from_sources() {
     apt-get indextargets --no-release-info --format '$(REPO_URI)' "Release: $codename" 'Component: main'
 }
 
-# Ubuntu's sources name no Debian mirror, but its debootstrap knows one.
+# Ubuntu's and Fedora's sources name no Debian mirror, but their debootstrap knows one.
 mirror_from_debootstrap() {
     local mirror
-    install_packages debootstrap
+    ! command -v apt-get >/dev/null || install_packages debootstrap
     mirror=$(sed -n 's/^DEF_MIRROR="\?\([^"]*\)"\?$/\1/p' "$(sbin_path debootstrap)")
     [[ -z $mirror || $mirror == *://* ]] || mirror=http://$mirror
     printf '%s\n' "$mirror"
@@ -22,7 +22,7 @@ mirror_from_debootstrap() {
 
 debian_mirror() {
     local mirror=${CORDON_DEBIAN_MIRROR:-}
-    [[ $mirror ]] || mirror=$(mirror_from_sources)
+    [[ $mirror ]] || ! command -v apt-get >/dev/null || mirror=$(mirror_from_sources)
     [[ $mirror ]] || mirror=$(mirror_from_debootstrap)
     [[ $mirror ]] || die "found no Debian mirror: set CORDON_DEBIAN_MIRROR to the address of one"
     printf '%s\n' "${mirror%%$'\n'*}"
@@ -31,7 +31,7 @@ debian_mirror() {
 # archive apt-get|apt-cache ARGUMENTS...: downloads land in $archive_dir/debs.
 archive() { (cd "$archive_dir/debs" && "$1" --config-file "$archive_dir/apt.conf" "${@:2}"); }
 
-# open_archive SUITE: sets archive_dir, which the caller removes.
+# open_archive SUITE ARCHITECTURE: sets archive_dir, which the caller removes.
 open_archive() {
     local mirror name keyring=/usr/share/keyrings/debian-archive-keyring.gpg
     mirror=$(debian_mirror)
@@ -43,7 +43,7 @@ open_archive() {
 
     # A backports suite holds only what differs from its base.
     for name in "${1%-backports}" "$1"; do
-        echo "deb [arch=amd64 signed-by=$keyring] $mirror $name main"
+        echo "deb [arch=$2 signed-by=$keyring] $mirror $name main"
     done | uniq >"$archive_dir/sources.list"
     cat >"$archive_dir/apt.conf" <<EOF
 #clear APT::Update;
@@ -58,6 +58,9 @@ Dir::State::status "/dev/null";
 Dir::Cache "$archive_dir/cache";
 Dir::Cache::pkgcache "pkgcache.bin";
 APT::Default-Release "$1";
+#clear APT::Architectures;
+APT::Architecture "$2";
+APT::Architectures "$2";
 Acquire::Languages "none";
 Acquire::Retries "3";
 Acquire::AllowInsecureRepositories "false";

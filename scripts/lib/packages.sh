@@ -42,5 +42,5 @@ install_packages() {
 }
 
 install_vm_packages() {
-    install_packages qemu-system-x86 kmod xz-utils zstd bsdutils debian-archive-keyring
+    install_packages qemu-system-x86 kmod cpio xz-utils zstd bsdutils debian-archive-keyring
 }

@@ -31,25 +31,40 @@ bpftool_package() {
     if grep -qE '^ID(_LIKE)?=.*ubuntu' /etc/os-release; then echo linux-tools-generic; else echo bpftool; fi
 }
 
+# For the processor that the programs are built for. scripts/in-debian sets CORDON_CROSS.
+install_libraries() {
+    [[ ${CORDON_CROSS:-} ]] || { install_packages "$@" && return; }
+    if ! dpkg --print-foreign-architectures | grep -qx "$CORDON_CROSS"; then
+        dpkg --add-architecture "$CORDON_CROSS"
+        package_lists_fresh=''
+    fi
+    install_packages "crossbuild-essential-$CORDON_CROSS" qemu-user "pkgconf:$CORDON_CROSS" "${@/%/:$CORDON_CROSS}"
+}
+
+# Ubuntu 22.04's libbpf is too old, and the packages are named for apt.
+can_build_here() {
+    command -v apt-get >/dev/null || return 1
+    ! pkg-config --atleast-version "$oldest_libbpf" libbpf 2>/dev/null || return 0
+    refresh_package_lists
+    dpkg --compare-versions "$(apt-cache policy libbpf-dev | sed -n 's/^ *Candidate: \([0-9]*:\)\?//p')" ge "$oldest_libbpf"
+}
+
 # Sets clang and bpftool.
 install_build_packages() {
-    local packages=(g++ cmake ninja-build pkg-config libbpf-dev libcli11-dev libfmt-dev
-        libtomlplusplus-dev nlohmann-json3-dev libseccomp-dev libmount-dev libcap-dev libboost-dev
-        libldns-dev libssl-dev libidn2-dev libsqlite3-dev libsystemd-dev libmsgpack-cxx-dev libmsgsl-dev
-        libmd-dev libnghttp2-dev zlib1g-dev libpcre2-dev libncurses-dev python3 lowdown)
+    local packages=(g++ cmake ninja-build pkg-config python3 lowdown libcli11-dev nlohmann-json3-dev libmsgsl-dev)
     choose_llvm
     find_bpftool || packages+=("$(bpftool_package)")
     install_packages "clang-$llvm" "${packages[@]}"
+    install_libraries libbpf-dev libfmt-dev libtomlplusplus-dev libseccomp-dev libmount-dev libcap-dev libboost-dev \
+        libldns-dev libssl-dev libidn2-dev libsqlite3-dev libsystemd-dev libmsgpack-cxx-dev libmd-dev libnghttp2-dev \
+        zlib1g-dev libpcre2-dev libncurses-dev
 
     # shellcheck disable=SC2034 # For the caller.
     clang=/usr/bin/clang-$llvm
     find_bpftool || die "found no bpftool that runs, although $(bpftool_package) is installed"
-    pkg-config --atleast-version "$oldest_libbpf" libbpf ||
-        die "libbpf $oldest_libbpf or later is needed, and this machine has $(pkg-config --modversion libbpf);" \
-            "use Debian 12, Ubuntu 24.04 or newer"
 }
 
-install_test_libraries() { install_packages libgtest-dev libgmock-dev librapidcheck-dev; }
+install_test_libraries() { install_libraries libgtest-dev libgmock-dev librapidcheck-dev; }
 
 # Sets llvm and tidy_package.
 install_linters() {
@@ -68,11 +83,13 @@ install_sanitizers() {
 }
 
 # The guest runs this machine's programs, so what the kernel tests use is installed here.
+readonly guest_programs=(git gcc libc6-dev make python3 python3-venv curl bubblewrap tmux gdb iproute2 e2fsprogs
+    btrfs-progs dosfstools squashfs-tools attr acl socat util-linux procps sudo nftables cmake bindfs fuse3 diod
+    dnsmasq-base bind9-dnsutils tinyproxy-bin microsocks openssh-client openssl libwrap0 systemd
+    dbus-daemon dbus-bin gh zstd python3-websockets python3-botocore python3-grpcio xfsprogs sshfs gocryptfs keyutils
+    libecryptfs1 libtirpc-dev libnl-genl-3-200 libglib2.0-bin libxml2 checkpolicy netbase)
 install_guest_programs() {
-    local packages=(git gcc libc6-dev make python3 python3-venv curl bubblewrap tmux gdb iproute2 e2fsprogs
-        btrfs-progs dosfstools squashfs-tools attr acl socat util-linux procps sudo nftables cmake bindfs fuse3 diod
-        dnsmasq-base bind9-dnsutils tinyproxy-bin microsocks openssh-client openssl libwrap0 systemd
-        dbus-daemon dbus-bin gh zstd python3-websockets python3-botocore python3-grpcio)
+    local packages=("${guest_programs[@]}")
     # Other vendors' nodejs packages include npm and conflict with the distribution's.
     # One in a home folder does not count, since it is not on the guest's PATH.
     PATH=/usr/local/bin:/usr/bin command -v node >/dev/null || packages+=(nodejs)
@@ -81,8 +98,10 @@ install_guest_programs() {
 }
 
 # Installing these would start servers on this machine, or replace its programs, so they are only unpacked, for the guest to run.
+readonly guest_servers=(nginx openssh-server openssh-sftp-server systemd-resolved libsystemd-shared busybox-static
+    nfs-kernel-server nfs-common rpcbind ksmbd-tools ecryptfs-utils apparmor)
 unpack_guest_servers() {
-    local packages=(nginx openssh-server systemd-resolved libsystemd-shared busybox-static) folder=$checkout/build/servers deb
+    local packages=("${guest_servers[@]}") folder=$checkout/build/servers deb
     [[ $(cat "$folder/packages" 2>/dev/null) != "${packages[*]}" ]] || return 0
     say "unpacking ${packages[*]}"
     refresh_package_lists

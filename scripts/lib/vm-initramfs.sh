@@ -9,11 +9,11 @@ is_shared() {
     return 1
 }
 
-# Folders that the command needs, and that the guest's fresh tmpfs mounts would hide.
+# Folders that the command needs, and that the guest's fresh tmpfs mounts would hide. A root of its own hides all.
 hidden_folders() {
     local folder
     for folder in "$checkout" "$(pwd -P)" "${as_user:+$(realpath -m -- "${HOME:-/}")}"; do
-        case $folder in
+        case ${guest_root:+/tmp/}$folder in
         /tmp/* | /run/* | /dev/shm/*) [[ ! -d $folder ]] || is_shared "$folder" || printf '%s\0' "$folder" ;;
         esac
     done
@@ -80,5 +80,6 @@ make_initramfs() {
     [[ -z $preload ]] || list_preloaded >"$tree/preloaded"
     [[ -z $network ]] || touch "$tree/network"
     [[ -z $systemd ]] || touch "$tree/systemd"
-    (cd "$tree" && find . | bin/busybox cpio -o -H newc -R 0:0 2>/dev/null) >"$run_dir/initramfs"
+    [[ -z $guest_root ]] || touch "$tree/own-root"
+    (cd "$tree" && find . | cpio --quiet --create --format newc --owner 0:0) >"$run_dir/initramfs"
 }

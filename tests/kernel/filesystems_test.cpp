@@ -131,5 +131,25 @@ TEST_F(Racing, ManyRenamesInsideNeverFreeADeniedFile) {
   EXPECT_EQ(must("cat */b/.env"), "secret\n");
 }
 
+// It needs `scripts/vm --parallel 8`.
+class OnEightProcessors : public Enforcing {};
+
+TEST_F(OnEightProcessors, RenamesElsewhereRefuseNothingAndFreeNothing) {
+  must("for state in /sys/devices/system/cpu/cpu[1-7]/online; do echo 1 >$state; done; test $(nproc) = 8",
+       kRoot);
+  // Long names keep it from the short way, and a deep path makes each walk slow.
+  const std::string deep =
+      fmt::format("{}/{}", fmt::join(std::vector<std::string>(40, "folder"), "/"), std::string(60, 'n'));
+  must(fmt::format(R"sh(mkdir -p $(dirname {0}) a/x b/y; touch {0}; echo secret | tee a/x/key b/y/key
+    for n in 1 2 3 4 5 6; do
+      touch ~/outside/$n ~/outside/$n$n; probe exchange-forever ~/outside/$n ~/outside/$n$n & echo $! >>~/pids
+    done)sh",
+                   deep));
+  EXPECT_EQ(confined("--quiet", "probe hammer 2 1000 " + deep).out, "2000\n");
+  EXPECT_THAT(events(), testing::IsEmpty());
+  must("probe exchange-forever a/x b/y & echo $! >>~/pids");
+  EXPECT_EQ(confined("--quiet --deny a/x/key --deny b/y/key", "probe hammer 2 1000 a/x/key").out, "0\n");
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -152,20 +152,5 @@ TEST_F(Restarts, ASandboxWhoseRecordCannotBeReadIsReported) {
   must("rm /run/cordon/sandboxes/old; cordon reload", kRoot);
 }
 
-TEST_F(Restarts, ProgramsAreNotLoadedWhileTheKernelHidesItsAddresses) {
-  must(kKillDaemon, kRoot);
-  const std::string setting = must("cat /proc/sys/kernel/kptr_restrict", kRoot);
-  must(fmt::format("cd {}; mv build-* hidden-$(echo build-*); echo 2 >/proc/sys/kernel/kptr_restrict", pins_),
-       kRoot);
-  const Result refused = sh("cordon run touch ran", kRoot);
-  EXPECT_EQ(refused.status, 125);
-  EXPECT_THAT(refused.err, HasSubstr("kernel.kptr_restrict"));
-  // Those that are loaded already have the address.
-  must(fmt::format("test ! -e ran; cd {}; set -- hidden-*; mv $1 ${{1#hidden-}}; cordon doctor", pins_),
-       kRoot);
-  EXPECT_EQ(sh("cordon run cat ~/.ssh/id ~/outside/file").out, "original\n");
-  must(fmt::format("echo {} >/proc/sys/kernel/kptr_restrict", std::stoi(setting)), kRoot);
-}
-
 }  // namespace
 }  // namespace cordon::test

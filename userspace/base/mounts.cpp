@@ -30,6 +30,11 @@ bool ignores_case(libmnt_fs* entry) {
          (type.starts_with("ntfs") && has("nocase")) || (type == "9p" && has("aname=drvfs"));
 }
 
+bool is_nfs(libmnt_fs* entry) {
+  const std::string_view type = LIBMOUNT(mnt_fs_get_fstype)(entry);
+  return (type == "nfs" || type == "nfs4") && LIBMOUNT(mnt_fs_get_source)(entry) != nullptr;
+}
+
 }  // namespace
 
 bool Mount::may_ignore_case() const {
@@ -57,6 +62,8 @@ MountTable MountTable::parse(const std::string& mountinfo) {
   for (libmnt_fs* entry = nullptr; LIBMOUNT(mnt_table_next_fs)(table.get(), cursor.get(), &entry) == 0;) {
     if (LIBMOUNT(mnt_fs_get_root)(entry) == nullptr) throw Error("cannot read the mount table");
     std::string root = LIBMOUNT(mnt_fs_get_root)(entry);
+    // NFS shows every root as "/". The hooks start its paths with the source too.
+    if (is_nfs(entry)) root = join_names(LIBMOUNT(mnt_fs_get_source)(entry));
     if (root.ends_with("//deleted")) root.resize(root.rfind("//"));
     // Namespace files, and cgroups above the reader's namespace, have no path.
     if (!root.starts_with('/') || path_beneath(root, "/..")) continue;

@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "base/text.h"
+
 namespace cordon {
 
 std::string join_path(std::string_view folder, std::string_view rest) {
@@ -15,6 +17,12 @@ std::string join_path(std::string_view folder, std::string_view rest) {
   if (folder != "/") path = folder;
   path += '/';
   path += rest;
+  return path;
+}
+
+std::string join_names(std::string_view names) {
+  std::string path = "/";
+  while (!names.empty()) path = join_path(path, take_piece(names, '/'));
   return path;
 }
 

@@ -19,6 +19,8 @@ inline constexpr const char* kControlSocket = "/run/cordon/control";
 // The functions below take and give absolute paths with no trailing slash.
 
 std::string join_path(std::string_view folder, std::string_view rest);
+// With one slash before each name, however many were there.
+std::string join_names(std::string_view names);
 // `path` may be relative, and then starts at `folder`.
 std::string absolute_path(std::string_view folder, std::string_view path);
 std::string parent_path(std::string_view path);
@@ -35,6 +37,8 @@ std::string own_program();
 inline constexpr const char* kGatewayName = "cordon-gateway";
 inline constexpr const char* kWorkerName = "cordon-worker";
 // From the folder above that one.
+// The preset `base` protects names that start so.
+inline constexpr const char* kVettedDraftPrefix = "cordon-vetted-";
 inline constexpr const char* kGitGuardPath = "libexec/cordon/git";
 
 }  // namespace cordon

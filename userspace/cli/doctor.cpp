@@ -55,6 +55,19 @@ Finding prove_refusal() {
   }
 }
 
+// An attachment on /user.slice is meant for everyone who is logged in, and WSL starts its shells elsewhere.
+std::optional<Finding> find_missed_shell(const Status& status) {
+  const auto is_attached = [&status](const std::string& cgroup) {
+    return std::ranges::count(status.layers, cgroup, &AdminLayerInfo::cgroup) != 0;
+  };
+  const std::string own = Process::open(getpid()).cgroup();
+  const std::string last = own.substr(own.rfind('/'));
+  if (!is_attached("/user.slice") || (last != "/non-systemd" && last != "/init.scope") || is_attached(last))
+    return std::nullopt;
+  return Finding{"problem", false, "this shell runs outside /user.slice, so the attachment there misses it",
+                 fmt::format("Add a copy of that attachment with cgroup = \"{}\".", last)};
+}
+
 // What the administrator has put in force, and what is wrong with it or with the record.
 std::vector<Finding> inspect_admin_layers() try {
   if (seems_confined()) return {};
@@ -68,6 +81,7 @@ std::vector<Finding> inspect_admin_layers() try {
                                     layer.cgroup.empty() ? "every sandbox" : layer.cgroup),
                         ""});
   }
+  if (std::optional<Finding> missed = find_missed_shell(status)) findings.push_back(std::move(*missed));
   for (const std::string& problem : status.problems) findings.push_back({"problem", false, problem, ""});
   return findings;
 } catch (const Error& error) {

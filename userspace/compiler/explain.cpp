@@ -197,6 +197,8 @@ Answer Explainer::ask_variable(const std::string& name) const {
 
 Answer Explainer::ask_unix(const std::string& target, const cordon_state& state) const {
   const bool is_abstract = target.starts_with('@');
+  if (kind_ == CORDON_SANDBOX && target.starts_with(CORDON_INTEROP_FOLDER))
+    return {.reason = CORDON_UNSUPPORTED, .note = "WSL would start Windows programs, outside the sandbox"};
   if (kind_ != CORDON_SANDBOX && state.read_rule != 0)
     return {false, policy_.blamed(state.read_rule, target, mounts_), CORDON_DENIED, true};
   if ((state.access & CORDON_CONNECT) == 0) return {.reason = CORDON_NO_GRANT, .ownership_decides = true};

@@ -1,5 +1,7 @@
 #include "gateway/server.h"
 
+#include <net/if.h>
+
 #include <gsl/util>
 #include <list>
 
@@ -38,7 +40,8 @@ class Gateway {
         inspector_(vault),
         launcher_(loop_, kLauncherPidfd),
         daemon_(loop_, dup(channel.fd())) {
-    listen(asio::ip::address_v4::loopback());
+    listen(if_nametoindex(CORDON_MIRROR_DEVICE) != 0 ? asio::ip::address_v4(CORDON_UNMIRRORED_GATEWAY)
+                                                     : asio::ip::address_v4::loopback());
     try {
       listen(asio::ip::address_v6::loopback());
     } catch (const Error&) {

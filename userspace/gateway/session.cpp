@@ -236,7 +236,7 @@ Task<> Session::serve_http(std::shared_ptr<HttpRequest> request, bool is_for_pro
     const std::string origin = fmt::format("http://{}:{}", host_of(route), route.endpoint.port);
     const bool is_plain = !request->wants_websocket();
     // A proxy that answers TRACE sends the request back, with the log-in that the gateway has added.
-    if (route.by_proxy && request->is_trace())
+    if (route.by_proxy && request->asks_for_echo())
       gatekeeper_.refuse(client_, {CORDON_OP_CONNECT, {CORDON_PROXY_ITSELF}, {route.endpoint, route.name}});
     const std::optional<Proxy> proxy = is_plain ? connector_.plain_http_proxy(route) : std::nullopt;
     std::string head = proxy ? request->head(origin, basic_login(*proxy)) : request->head();

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/paths.h"
+#include "base/process.h"
 #include "base/text.h"
 
 namespace cordon {
@@ -63,6 +65,12 @@ bool KillSwitch::wait_until_empty(Timeout timeout) const {
     if (timeout && std::chrono::steady_clock::now() - start > *timeout) return false;
     wait_for(events.get(), POLLPRI, pause);
   }
+}
+
+std::optional<std::string> systemds_cgroup(const std::string& root) {
+  if (access("/run/systemd/system", F_OK) != 0) return std::nullopt;
+  const std::string first = Process::open(1).cgroup();
+  return first.ends_with("/init.scope") ? join_path(root, parent_path(first)) : root;
 }
 
 uint64_t cgroup_id(const std::string& path) {

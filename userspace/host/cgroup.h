@@ -49,6 +49,10 @@ class Cgroup {
   uint64_t id_;
 };
 
+// The cgroup that systemd takes for the root, or nothing if systemd does not run. WSL gives it one beneath
+// `root`.
+std::optional<std::string> systemds_cgroup(const std::string& root);
+
 uint64_t cgroup_id(const std::string& path);
 // False once it has gone, even if another has been made in its place.
 bool is_cgroup_at(const std::string& path, uint64_t id);

@@ -34,6 +34,8 @@ std::vector<std::string> expected_arguments(const std::string& program) {
       {"folder_moves", "path dentry path dentry int"},
       {"inode_getattr", "path"},
       {"on_demand_access", "inode int"},
+      {"truncation_link", ""},
+      {"truncation_step", "inode int"},
       {"cred_prepare", ""},
       {"d_instantiate", "dentry inode"},
       {"inode_free", "inode"},

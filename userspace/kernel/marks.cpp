@@ -28,10 +28,18 @@ uint32_t device_in(std::string_view line) {
   return major << kMinorBits | minor;
 }
 
+// An automounter may mount such a filesystem at a sandbox's first touch. systemd has some for other purposes.
+bool may_truncate_unasked(std::string_view line) {
+  const auto has = [line](const char* text) { return line.find(text) != std::string_view::npos; };
+  return has(" - nfs ") || has(" - nfs4 ") || has(" - cifs ") || has(" - smb3 ") || has(" - ceph ") ||
+         (has(" - autofs ") && !has(" /proc/") && !has(" /boot") && !has(" /efi "));
+}
+
 }  // namespace
 
 Marks::Marks(const Programs& programs)
-    : filesystems_(programs.map("filesystems")),
+    : programs_(programs),
+      filesystems_(programs.map("filesystems")),
       inode_marks_(programs.map("inode_marks")),
       socket_marks_(programs.map("socket_marks")) {}
 
@@ -58,6 +66,7 @@ Marks::Placement Marks::place_filesystems(int mountinfo) const {
     for (std::string_view rest = placement.mountinfo, line; !(line = take_piece(rest, '\n')).empty();) {
       if (const auto [entry, is_new] = placement.serials.try_emplace(device_in(line)); is_new)
         entry->second = serial_of(entry->first);
+      if (may_truncate_unasked(line)) programs_.guard_truncation();
     }
     text = read_mounts(mountinfo);
     if (text == placement.mountinfo) return placement;

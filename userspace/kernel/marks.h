@@ -18,7 +18,7 @@ class Marks {
     std::string mountinfo;
     std::map<uint32_t, uint32_t> serials;  // by device
   };
-  // Reads an open mountinfo, and gives each filesystem in it a serial.
+  // Reads an open mountinfo, gives each filesystem in it a serial, and attaches the hooks that they need.
   [[nodiscard]] Placement place_filesystems(int mountinfo) const;
   static std::string read_mounts(int mountinfo);
 
@@ -32,6 +32,7 @@ class Marks {
  private:
   [[nodiscard]] uint32_t serial_of(uint32_t device) const;
 
+  const Programs& programs_;
   int filesystems_;
   int inode_marks_;
   int socket_marks_;

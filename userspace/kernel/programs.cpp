@@ -6,19 +6,23 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
-#include <fstream>
 #include <memory>
 
 #include "base/error.h"
 #include "cordon.skel.h"
 #include "kernel/hook_forms.h"
 #include "kernel/log.h"
+#include "kernel/symbols.h"
 
 namespace cordon {
 namespace {
 
 using Skeleton = std::unique_ptr<cordon_bpf, void (*)(cordon_bpf*)>;
+
+// The second must not run without the first.
+constexpr std::array kTruncationHooks = {"truncation_link", "truncation_step"};
 
 int log_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
   char* text = nullptr;
@@ -68,26 +72,13 @@ std::vector<bpf_map*> maps_of(const cordon_bpf& skeleton) {
 
 void load(cordon_bpf& skeleton) {
   choose_programs(*skeleton.obj, *kernel_types());
-  if (cordon_bpf__load(&skeleton) == 0) return;
-  if (errno == ESRCH) {
-    throw Error("the kernel does not publish the symbol rename_lock",
-                "Boot a kernel built with CONFIG_KALLSYMS_ALL=y, as those of Debian and Ubuntu are.");
-  }
-  const Error failure = system_error("load the BPF programs");
   require_permission_to_load();
-  throw Error(failure.what(), "`sudo cordond --verify --verbose` shows the kernel's reasons.");
-}
-
-// libbpf would take the hidden address of rename_lock, 0, for the true one.
-void require_symbol_addresses() {
-  std::ifstream symbols("/proc/kallsyms");
-  std::string line;
-  // Those before the first function are per-CPU offsets, which start at 0.
-  while (std::getline(symbols, line) && line.find(" T ") == std::string::npos) {
-  }
-  if (line.find_first_not_of('0') < line.find(' ')) return;
-  throw Error("/proc/kallsyms hides the address of rename_lock, which the BPF programs need",
-              "Set kernel.kptr_restrict to 1 until cordond has started, and leave it CAP_SYSLOG.");
+  const KernelSymbols symbols = find_kernel_symbols();
+  skeleton.rodata->rename_lock_address = symbols.rename_lock;
+  skeleton.rodata->core_pattern_address = symbols.core_pattern;
+  if (cordon_bpf__load(&skeleton) == 0) return;
+  throw Error(system_error("load the BPF programs").what(),
+              "`sudo cordond --verify --verbose` shows the kernel's reasons.");
 }
 
 Fd copy_of(int descriptor) { return Fd(checked(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "keep a BPF object")); }
@@ -115,22 +106,44 @@ Programs::Programs() : maps_(open_pins(kMapSet)), programs_(open_pins(name_of_bu
     throw Error("the programs are pinned without their maps",
                 "End all sandboxes, and remove /sys/fs/bpf/cordon.");
   }
-  if (!programs_.empty()) return;
+  if (!programs_.empty()) {
+    machine().refresh();
+    return;
+  }
 
-  require_symbol_addresses();
   for (bpf_map* kept : maps_of(*skeleton)) {
     if (const char* name = bpf_map__name(kept); maps_.contains(name))
       checked(bpf_map__reuse_fd(kept, map(name)), "reuse the pinned map", name);
   }
   load(*skeleton);
   for (const bpf_map* made : maps_of(*skeleton)) maps_[bpf_map__name(made)] = copy_of(bpf_map__fd(made));
+  machine().refresh();
   for (const bpf_program* program : programs_of(*skeleton)) {
     const char* name = bpf_program__name(program);
     const int loaded = bpf_program__fd(program);
-    const bool is_attached_later =
-        cgroup_attach_types_.contains(name) || std::string_view(name).starts_with("on_demand_");
+    const bool is_attached_later = cgroup_attach_types_.contains(name) ||
+                                   std::string_view(name).starts_with("on_demand_") ||
+                                   std::ranges::count(kTruncationHooks, std::string_view(name)) != 0;
     programs_[name] = is_attached_later ? copy_of(loaded) : attach_hook(loaded, name);
   }
+  if (machine().guards_truncation()) programs_.merge(attach_truncation_hooks());
+}
+
+Objects Programs::attach_truncation_hooks() const {
+  Objects links;
+  for (const char* hook : kTruncationHooks) {
+    if (const std::string name = std::string(hook) + "_link"; !programs_.contains(name))
+      links[name] = attach_on_demand(hook);
+  }
+  return links;
+}
+
+void Programs::guard_truncation() const {
+  const std::lock_guard lock(truncation_mutex_);
+  if (guards_truncation_) return;
+  add_pins(name_of_build(), attach_truncation_hooks());
+  machine().note_truncation_guard();
+  guards_truncation_ = true;
 }
 
 void Programs::pin() const {

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <string>
 
+#include "kernel/machine.h"
 #include "kernel/pins.h"
 
 namespace cordon {
@@ -22,13 +24,20 @@ class Programs {
 
   // For a hook that is not always attached. It comes off when the link is closed.
   [[nodiscard]] Fd attach_on_demand(const char* name) const;
+  // Attaches the hooks that network filesystems need, for good. They slow every open on the machine.
+  void guard_truncation() const;
 
+  [[nodiscard]] MachineNotes machine() const { return MachineNotes(map("machine")); }
   [[nodiscard]] int map(const char* name) const { return maps_.at(name).get(); }
 
  private:
+  [[nodiscard]] Objects attach_truncation_hooks() const;
+
   Objects maps_;
   Objects programs_;  // the link of each hook, and each other program itself
   std::map<std::string, int> cgroup_attach_types_;
+  mutable std::mutex truncation_mutex_;
+  mutable bool guards_truncation_ = false;
 };
 
 // Throws if this kernel forbids LSM programs altogether.

@@ -27,6 +27,7 @@ const char* why_no_secret(const std::string& path, std::string_view text, bool i
 }
 
 cordon_finding Screener::screen(const ScreenRequest& request) try {
+  if (request.file.is_secret_by_name >= CORDON_LOOK_UP) return lookups_.look_up(request);
   const Fd handle = open_without_links(request.path, O_PATH);
   if (!handle || !is_the_suspect(handle.get(), request.file) || request.file.size > kMaxScreenedBytes)
     return CORDON_WITHHELD;

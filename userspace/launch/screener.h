@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "launch/lookups.h"
 #include "launch/settings_copies.h"
 #include "protocol/messages.h"
 
@@ -27,6 +28,7 @@ class Screener {
  private:
   const Policy& policy_;
   SettingsCopies copies_;
+  Lookups lookups_;
 };
 
 }  // namespace cordon

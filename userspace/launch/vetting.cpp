@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <gsl/util>
 
+#include "base/surroundings.h"
 #include "base/text.h"
 #include "base/untrusted_folder.h"
 #include "base/user_files.h"
@@ -49,19 +51,21 @@ bool has_looked_absent(const std::string& old_text, const std::string& new_text)
 struct Copy {
   Fd folder;
   Fd file;
+  std::string draft = kVettedDraftPrefix + random_hex(8);
   std::vector<std::string> difference;
   bool would_lose_settings = false;
   std::optional<std::string> former_origin;  // if it changes which repository on GitHub that is
 };
 
-// It has no name, so no sandbox can have opened it before cordond has marked it.
-Copy make_copy(const VetRequest& request, const std::vector<Policy>& policies) {
+// No sandbox can have opened it before cordond has marked it: it has no name, or on a network filesystem a
+// protected one.
+void make_copy(Copy& copy, const VetRequest& request, const std::vector<Policy>& policies) {
   const std::string folder = parent_path(request.destination);
   const bool is_gits = folder.ends_with(".git") || folder.find(".git/modules/") != std::string::npos;
   if (!is_gits || request.destination != join_path(folder, kConfig) ||
       request.source != join_path(folder, kLock))
-    return {};
-  Copy copy{open_without_links(folder, O_PATH | O_DIRECTORY)};
+    return;
+  copy.folder = open_without_links(folder, O_PATH | O_DIRECTORY);
   const Fd lock = open_without_links(kLock, O_PATH, copy.folder.get());
   const Fd config = open_without_links(kConfig, O_PATH, copy.folder.get());
   struct stat status {};
@@ -70,10 +74,11 @@ Copy make_copy(const VetRequest& request, const std::vector<Policy>& policies) {
     throw Error("the files have changed");
   const std::string old_text = read_plain_file(config, kMaxSettingsBytes).value();
   const std::string new_text = read_plain_file(lock, kMaxSettingsBytes).value();
-  if (has_looked_absent(old_text, new_text)) return {.would_lose_settings = true};
+  copy.would_lose_settings = has_looked_absent(old_text, new_text);
+  if (copy.would_lose_settings) return;
   const std::string submodules = declared_submodules(folder);
   for (const Policy& policy : policies) {
-    if (!is_vettable(request, policy)) return {};
+    if (!is_vettable(request, policy)) return;
     if (copy.difference.empty())
       copy.difference = harmful_git_difference(old_text, new_text, NetworkRules(policy), submodules);
   }
@@ -82,41 +87,51 @@ Copy make_copy(const VetRequest& request, const std::vector<Policy>& policies) {
     throw Error("the change is too large to show");
   if (const std::string before = github_origin_in(old_text); before != github_origin_in(new_text))
     copy.former_origin = before;
-  copy.file = open_file(".", O_TMPFILE | O_WRONLY, copy.folder.get(), S_IRUSR | S_IWUSR);
+  copy.file = Fd(openat(copy.folder.get(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  // What a nested launcher makes is its sandbox's own, and so not protected.
+  if (!copy.file && !seems_confined())
+    copy.file = open_file(copy.draft, O_CREAT | O_EXCL | O_WRONLY, copy.folder.get(), S_IRUSR | S_IWUSR);
   write_all(copy.file.get(), new_text, request.source);
   checked(fchmod(copy.file.get(), status.st_mode & ACCESSPERMS), "set the mode of", request.source);
-  return copy;
 }
 
-void install(const Copy& copy) {
+void install(Copy& copy) {
   const int folder = copy.folder.get();
-  const std::string draft = "config." + random_hex(8);
-  checked(linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", copy.file.get()).c_str(), folder, draft.c_str(),
-                 AT_SYMLINK_FOLLOW),
-          "name a vetted copy");
-  // If git has given up meanwhile, a lock must not be left behind.
-  renameat2(folder, draft.c_str(), folder, kLock, RENAME_EXCHANGE);
-  unlinkat(folder, draft.c_str(), 0);
+  const char* draft = copy.draft.c_str();
+  if (struct stat status{}; fstat(copy.file.get(), &status) == 0 && status.st_nlink == 0) {
+    checked(linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", copy.file.get()).c_str(), folder, draft,
+                   AT_SYMLINK_FOLLOW),
+            "name a vetted copy");
+  }
+  copy.file.reset();
+  // If git has given up meanwhile, a lock must not be left behind. File servers exchange nothing.
+  if (renameat2(folder, draft, folder, kLock, RENAME_EXCHANGE) != 0 && errno == EINVAL &&
+      faccessat(folder, kLock, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+    renameat(folder, draft, folder, kLock);
 }
 
 }  // namespace
 
 void vet(const std::string& sandbox, const VetRequest& request) {
   Copy copy;
+  const auto remove_draft = gsl::finally([&copy] {
+    copy.file.reset();
+    unlinkat(copy.folder.get(), copy.draft.c_str(), 0);
+  });
   try {
     // An approval holds for the sandboxes within this one too.
     std::vector<Policy> policies;
     for (Description::Layer& layer : describe_sandbox(request.innermost).layers) {
       if (layer.kind == CORDON_SANDBOX) policies.push_back({std::move(layer.rules)});
     }
-    copy = make_copy(request, policies);
+    make_copy(copy, request, policies);
     if (copy.former_origin) note_former_origin(parent_path(request.destination), *copy.former_origin);
   } catch (const std::exception&) {
-    copy = {};  // It is then refused, or asked about, as any protected file is.
+    copy.file.reset();  // It is then refused, or asked about, as any protected file is.
   }
   Channel channel = connect_to_daemon();
-  channel.send(Vetted{sandbox, request.thread, request.file, copy.file.get(), copy.difference,
-                      copy.would_lose_settings});
+  channel.send(Vetted{sandbox, request.thread, request.file, copy.file.get(),
+                      copy.file ? copy.difference : std::vector<std::string>(), copy.would_lose_settings});
   if (std::holds_alternative<Done>(receive_reply(channel))) install(copy);
 }
 

@@ -28,7 +28,7 @@ struct Origin {
 std::string path_of(const KernelEvent& raw, cordon_text text, uint32_t device, const Origin& sandbox) {
   const std::vector<std::string> names = split(raw.texts.at(text), '\0');
   std::string path = "/";
-  for (auto name = names.rbegin(); name != names.rend(); ++name) path = join_path(path, *name);
+  for (auto name = names.rbegin(); name != names.rend(); ++name) path = join_path(path, join_names(*name));
   if ((raw.head.truncated >> text & 1) != 0) return "..." + path;
   const std::vector<std::string> known = sandbox.mounts.names_of({device, path});
   if (known.empty()) return path;

@@ -1,10 +1,12 @@
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sched.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 // After sys/mount.h, which defines some of the same names.
@@ -110,6 +112,14 @@ Actions file_actions() {
       {"rename", [](const Arguments& a) { must(std::rename(a.at(0).c_str(), a.at(1).c_str())); }},
       {"truncate", [](const Arguments& a) { must(truncate(a.at(0).c_str(), 0)); }},
       {"read-truncate", [](const Arguments& a) { must(open(a.at(0).c_str(), O_RDONLY | O_TRUNC)); }},
+      {"creat", [](const Arguments& a) { must(creat(a.at(0).c_str(), 0600)); }},
+      {"openat2-truncate",
+       [](const Arguments& a) {
+         const open_how how{.flags = O_WRONLY | O_TRUNC};
+         must(syscall(SYS_openat2, AT_FDCWD, a.at(0).c_str(), &how, sizeof(how)));
+       }},
+      {"read-or-create",
+       [](const Arguments& a) { print_file(must(open(a.at(0).c_str(), O_RDONLY | O_CREAT, 0600))); }},
       {"watch",
        [](const Arguments& a) { must(inotify_add_watch(inotify_init(), a.at(0).c_str(), IN_ALL_EVENTS)); }},
       {"reopen-path",

@@ -12,6 +12,8 @@
 
 #include "probe.h"
 
+#if defined(__x86_64__)
+
 namespace {
 
 enum Call { kOpen = 5, kIoctl = 54, kSocketcall = 102, kRequestKey = 287, kKeyctl = 288, kPrlimit = 340 };
@@ -76,6 +78,10 @@ Actions thirty_two_bit_actions() {
        [](const Arguments& a) {
          print_file(call(kOpen, {low(a.at(0)), O_RDONLY}));
        }},
+      {"32-truncate",
+       [](const Arguments& a) {
+         call(kOpen, {low(a.at(0)), O_WRONLY | O_TRUNC});
+       }},
       {"32-talk", talk_32},
       {"32-nodump", set_no_dump_flag_32},
       {"32-key-read", read_key_32},
@@ -83,3 +89,10 @@ Actions thirty_two_bit_actions() {
       {"32-type", type},
   };
 }
+
+#else
+
+// A 64-bit program cannot make them here.
+Actions thirty_two_bit_actions() { return {}; }
+
+#endif

@@ -57,6 +57,12 @@ Actions uring_actions() {
   return {
       {"uring-read", [](const Arguments& a) { print_file(submit(on_path(IORING_OP_OPENAT, a.at(0)))); }},
       {"uring-remove", [](const Arguments& a) { submit(on_path(IORING_OP_UNLINKAT, a.at(0))); }},
+      {"uring-truncate",
+       [](const Arguments& a) {
+         io_uring_sqe request = on_path(IORING_OP_OPENAT, a.at(0));
+         request.open_flags = O_WRONLY | O_TRUNC;
+         submit(request);
+       }},
       {"uring-rename", rename_file},
       {"uring-talk", talk},
   };

@@ -55,9 +55,16 @@ void Attachments::Entry::delete_layerless_record() {
 Attachments::Attachments(Daemon& daemon)
     : daemon_(daemon), watches_(checked(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), "watch for cgroups")) {}
 
-// It may be written with the place of the tree before it, or without.
+// It may be written with the place of the tree before it, or without. Under WSL, systemd's units and the
+// shells lie beneath a cgroup whose name changes at each start.
 std::string Attachments::path_of(const AdminPolicy& policy) const {
   std::string path = daemon_.cgroup_root;
+  if (const auto systemds = systemds_cgroup(path); systemds && *systemds != path) {
+    const std::vector<std::string> names = split(policy.cgroup, '/');
+    const std::string first = names.empty() ? "" : names.front();
+    if (first.ends_with(".slice") || first.ends_with(".scope")) path = *systemds;
+    if (first == "non-systemd") path = parent_path(*systemds);
+  }
   for (const std::string& name :
        split(path_beneath(policy.cgroup, daemon_.cgroup_root).value_or(policy.cgroup), '/')) {
     if (name != ".") path = join_path(path, name);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <cstring>
+#include <filesystem>
 #include <thread>
 
 #include "base/paths.h"
@@ -259,8 +260,11 @@ bool take_vetting(Daemon& daemon, Sandbox& sandbox, const Vetted& vetted) {
   // This asks nothing of the file's server. A mark on another's file would keep sandboxes from it.
   struct statx status {};
   checked(statx(copy.get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status), "inspect a vetted copy");
-  if (!S_ISREG(status.stx_mode) || status.stx_nlink != 0 || status.stx_uid != sandbox.record.info.uid)
-    throw Error("a vetted copy must be the launcher's own, and have no name yet");
+  const std::string name =
+      std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", copy.get())).filename();
+  const bool is_draft = status.stx_nlink == 0 || (!sandbox.enclosing && name.starts_with(kVettedDraftPrefix));
+  if (!S_ISREG(status.stx_mode) || !is_draft || status.stx_uid != sandbox.record.info.uid)
+    throw Error("a vetted copy must be the launcher's own, and have no name yet or a draft's");
   waiter.copy = std::move(copy);
   waiter.key = std::hash<std::string>()(random_hex(8));
   event.argv = vetted.difference;

@@ -65,6 +65,7 @@ void note_as_current(Sandbox& sandbox, Compiled& compiled) {
 
 void add_sandbox_layer(Daemon& daemon, const SandboxPtr& sandbox, const Compiled& compiled, uint64_t job) {
   const Revision& revision = *compiled.revision;
+  daemon.programs.machine().refresh();
   start_scope(sandbox->record);
   const Cgroup& cgroup = sandbox->cgroup.emplace(Cgroup::create(sandbox->record.info.cgroup));
   provide_controllers(*sandbox, revision.facts);

@@ -74,6 +74,28 @@ void leave_behind(const std::string& path, SandboxRecord& record) {
   }
 }
 
+// Only the machine's own root can both hold processes and pass controllers down. In a child they keep every
+// limit that they had.
+void clear_containers_top(const std::string& root) {
+  constexpr int kMostRounds = 16;
+  const Cgroup top(root);
+  if (!top.has("cgroup.type")) return;
+  for (int round = 0; round < kMostRounds; round++) {
+    const std::vector<std::string> processes = top.lines("cgroup.procs");
+    if (processes.empty()) return;
+    const std::string child = join_path(root, "processes");
+    fs::create_directory(child);
+    const Fd entrance = open_file(join_path(child, "cgroup.procs"), O_WRONLY);
+    for (const std::string& pid : processes) {
+      // 0 stands for one in another pid namespace.
+      if (pid != "0" && write(entrance.get(), pid.data(), pid.size()) < 0 && errno != ESRCH)
+        throw system_error("make room for [limits] by moving processes to", child);
+    }
+  }
+  throw Error(fmt::format("[limits] needs {} to hold no process, and some cannot be moved from there", root),
+              "Start the container's processes in a cgroup beneath it, or remove the limits.");
+}
+
 }  // namespace
 
 std::optional<std::string> limit_in(const Cgroup& cgroup, const std::string& path) {
@@ -99,12 +121,15 @@ std::string choose_limited_parent(Sandbox& sandbox, const std::string& callers_c
                             outer->record.info.name),
                 "Give that one a limit on memory, pids or cpus too, or leave them out here.");
   }
-  const bool takes_scope = outer == nullptr && access("/run/systemd/system", F_OK) == 0;
+  // WSL starts its shells outside systemd's part of the tree.
+  const std::optional<std::string> systemds = systemds_cgroup(root);
+  const bool takes_scope = outer == nullptr && systemds && path_beneath(callers_cgroup, *systemds);
   std::string kept = callers_cgroup == root ? root : parent_path(callers_cgroup);
   if (outer != nullptr) kept = outer->record.info.cgroup;
-  if (takes_scope) kept = slice_around(callers_cgroup, root);
+  if (takes_scope) kept = slice_around(callers_cgroup, *systemds);
   for (std::string path = callers_cgroup; path.size() > kept.size(); path = parent_path(path))
     leave_behind(path, sandbox.record);
+  if (kept == root && !systemds) clear_containers_top(root);
   return takes_scope ? join_path(kept, scope_name(sandbox.record.info)) : kept;
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "policy/model/host_name.h"
+#include "policy/model/request_rules.h"
 
 namespace cordon {
 namespace {
@@ -113,7 +114,9 @@ HttpRequest::~HttpRequest() = default;
 bool HttpRequest::is_connect() const { return parser_->get().method() == http::verb::connect; }
 bool HttpRequest::is_head() const { return parser_->get().method() == http::verb::head; }
 bool HttpRequest::is_http11() const { return parser_->get().version() == kHttp11; }
-bool HttpRequest::is_trace() const { return iequals(parser_->get().method_string(), "TRACE"); }
+bool HttpRequest::asks_for_echo() const {
+  return is_echo_method(std::string(parser_->get().method_string()));
+}
 
 bool HttpRequest::inspect() {
   const auto& message = parser_->get();

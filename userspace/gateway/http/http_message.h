@@ -62,7 +62,7 @@ class HttpRequest : public HttpReader {
   [[nodiscard]] const Authority& authority() const { return authority_; }
   [[nodiscard]] bool is_connect() const;
   [[nodiscard]] bool is_head() const;
-  [[nodiscard]] bool is_trace() const;
+  [[nodiscard]] bool asks_for_echo() const;
   [[nodiscard]] bool is_http11() const;
   [[nodiscard]] bool wants_websocket() const { return wants_websocket_; }
   [[nodiscard]] bool has_body() const { return is_chunked_ || length_ != 0; }
