@@ -13,6 +13,7 @@
 #include "moves.bpf.h"
 #include "namespaces.bpf.h"
 #include "network.bpf.h"
+#include "nine_p.bpf.h"
 #include "packets.bpf.h"
 #include "process.bpf.h"
 #include "sigio.bpf.h"

@@ -61,7 +61,8 @@ TEST_P(OnEachHome, ARefusedAttemptChangesNothingThoughTheKernelKnowsNoName) {
   must(there("attempts prepare"));
   must(kForgetNames, kRoot);
   must(there(fmt::format("cordon run --quiet --events {}/events attempts try", home_)));
-  EXPECT_EQ(must(there("attempts list")), "");
+  // sshfs shows each name as a file of its own.
+  EXPECT_EQ(must(there("attempts list")), top_ == "/home/Sshfs" ? "hard-link\n" : "");
   for (const char* file : {"hidden/read/key", "hidden/redirect/key", "project/redirect-secret/.env",
                            "project/link-beside/.env", "project/openat2/.env"}) {
     EXPECT_THAT(events(), Contains(IsEvent("deny", testing::StartsWith("file."), join_path(top_, file))));

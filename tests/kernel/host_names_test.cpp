@@ -154,6 +154,22 @@ TEST_F(HostNames, ServersAreAskedInTheirOrderEachTime) {
   EXPECT_EQ(confined(kWild, visits).out, must(visits));
 }
 
+TEST_F(HostNames, ARunGoesOnWhenTheNetworkBecomesOneOfIpv6Alone) {
+  hold("--net example.com --net six.example.org");
+  const std::string ask = fmt::format("{} https://example.com/", kCurl);
+  EXPECT_EQ(inside(ask), "site example.com\n");
+  must("ip address delete 198.51.100.1/24 dev uplink", kRoot);
+  set_resolv_conf("nameserver 2001:db8:1::53");
+  const std::string answers =
+      inside(fmt::format("{0}; {1} http://six.example.org/; {1} https://evil.test/ 2>/dev/null", ask, kCurl));
+  must("ip address add 198.51.100.1/24 dev uplink", kRoot);
+  EXPECT_EQ(answers, "site example.com\nsite six.example.org\n");
+  EXPECT_THAT(log_of("dns"), Not(HasSubstr("evil")));
+  set_resolv_conf("nameserver 198.51.100.53");
+  EXPECT_EQ(inside(fmt::format("{} -4 https://example.com/", kCurl)), "site example.com\n");
+  stop();
+}
+
 TEST_F(HostNames, AnAnswerAdmitsOnlyItsPortsAndOnlyAfterwards) {
   const std::string talk = "probe talk tcp 198.51.100.2:5432";
   const std::string ask = std::string(kDig) + " a.example.org >/dev/null; ";

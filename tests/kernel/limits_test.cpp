@@ -243,6 +243,54 @@ TEST_F(UnderSystemd, LimitsOutlastAReloadAndARestartOfCordond) {
   must("await '! systemctl list-units --all | grep -q cordon-'", kRoot);
 }
 
+// Each makes systemd write to the cgroups that it takes for its own.
+constexpr const char* kStirSystemd = R"sh(systemctl daemon-reload; systemctl daemon-reexec
+  await 'systemctl set-property --runtime job.service MemoryAccounting=no TasksAccounting=no CPUWeight=50'
+  systemctl set-property --runtime user-2001.slice MemoryAccounting=no TasksAccounting=no; systemctl daemon-reload)sh";
+
+class UnderSystemdsHand : public UnderSystemd {
+ protected:
+  // A sandbox for inside(), from a service that delegates nothing.
+  void hold_in_unit(const std::string& flags, const std::string& properties = "") const {
+    must("mkfifo -m 666 ~/bell");
+    std::ofstream(home_ + "/holder") << fmt::format(
+        "exec cordon run --name held --events ~/events {} sh -c 'trap \"\" TERM HUP; touch up; while read -r "
+        "_; do "
+        "sh job </dev/null >out 2>&1; mv out done; done' <>~/bell",
+        flags);
+    must(fmt::format("systemd-run --quiet --collect --unit=job --slice=user-2001.slice --uid=tester "
+                     "--same-dir -p Delegate=no "
+                     "-p TimeoutStopSec=2 {} -E HOME=$HOME -E PATH=$PATH sh ~/holder; await 'test -e up'",
+                     properties),
+         kRoot);
+  }
+};
+
+TEST_F(UnderSystemdsHand, AUnitThatDelegatesNothingKeepsThePolicyAndTheLimits) {
+  for (const bool has_limits : {false, true}) {
+    hold_in_unit(has_limits ? limited("memory = '30M'") : "");
+    must(kStirSystemd, kRoot);
+    EXPECT_EQ(
+        inside("cat ~/.ssh/id 2>/dev/null; probe talk tcp 192.0.2.2:80 2>/dev/null; cat ~/outside/file"),
+        "original\n");
+    EXPECT_EQ(inside(kTake60Megabytes).find("taken") == std::string::npos, has_limits);
+    stop();
+    must("await '! systemctl is-active --quiet job'; rm up ~/bell", kRoot);
+  }
+}
+
+// logind ends a log-in by stopping its unit, and at the last one the user's slice.
+TEST_F(UnderSystemdsHand, LoggingOutEndsTheSandboxEvenWithoutCordond) {
+  for (const char* unit : {"job.service", "user-2001.slice"}) {
+    hold_in_unit(limited("memory = '30M'"));
+    const std::string pid = inside("echo $PPID");
+    must(fmt::format("{}; systemctl stop {}", kKillDaemon, unit), kRoot);
+    must(fmt::format("await '! grep -qs State:.[RSD] /proc/{}/status'; cordon doctor; rm up ~/bell",
+                     std::stoi(pid)),
+         kRoot);
+  }
+}
+
 TEST_F(UnderSystemd, WhatBindsTheCallersUnitIsNotShed) {
   const std::string run =
       fmt::format("cordon run --events ~/events {} sh -c '{}'", limited("pids = 100"), kStartTen);

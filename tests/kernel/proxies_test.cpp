@@ -104,13 +104,13 @@ TEST_F(Proxies, NoNameLeadsThroughTheProxyToItself) {
 
 TEST_F(Proxies, TheLogInStaysWithTheGateway) {
   const Result result = sh(
-      fmt::format("WORD=pass-word cordon run {} sh -c 'env; for verb in TRACE GET; do curl -s -X $verb "
+      fmt::format("WORD=pass-word cordon run {} sh -c 'env; for verb in TRACE TRACK GET; do curl -s -X $verb "
                   "http://inside.example.org/; done'",
                   policy("allow = ['*.example.org']\nproxy = 'http://user:${WORD}@proxy.corp.test:3128'")));
   EXPECT_THAT(result.out,
               AllOf(Not(HasSubstr("pass-word")), HasSubstr("show its log-in"), HasSubstr("site inside")))
       << result;
-  EXPECT_THAT(log_of("proxy"), Not(HasSubstr("TRACE")));
+  EXPECT_THAT(log_of("proxy"), Not(HasSubstr("TRAC")));
 }
 
 TEST_F(Proxies, SearchDomainsDoNotChangeTheName) {

@@ -67,6 +67,7 @@ Marks::Placement Marks::place_filesystems(int mountinfo) const {
       if (const auto [entry, is_new] = placement.serials.try_emplace(device_in(line)); is_new)
         entry->second = serial_of(entry->first);
       if (may_truncate_unasked(line)) programs_.guard_truncation();
+      if (line.find(" - 9p ") != std::string_view::npos) programs_.follow_9p();
     }
     text = read_mounts(mountinfo);
     if (text == placement.mountinfo) return placement;

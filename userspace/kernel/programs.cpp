@@ -99,7 +99,7 @@ bpf_prog_info info_of(int program) {
 Programs::Programs() : maps_(open_pins(kMapSet)), programs_(open_pins(name_of_build())) {
   const Skeleton skeleton = open_skeleton();
   for (const bpf_program* program : programs_of(*skeleton)) {
-    if (bpf_program__type(program) == BPF_PROG_TYPE_LSM) continue;
+    if (!std::string_view(bpf_program__section_name(program)).starts_with("cgroup")) continue;
     cgroup_attach_types_[bpf_program__name(program)] = bpf_program__expected_attach_type(program);
   }
   if (maps_.empty() && !programs_.empty()) {
@@ -139,11 +139,17 @@ Objects Programs::attach_truncation_hooks() const {
 }
 
 void Programs::guard_truncation() const {
-  const std::lock_guard lock(truncation_mutex_);
+  const std::lock_guard lock(mutex_);
   if (guards_truncation_) return;
   add_pins(name_of_build(), attach_truncation_hooks());
   machine().note_truncation_guard();
   guards_truncation_ = true;
+}
+
+void Programs::follow_9p() const {
+  const std::lock_guard lock(mutex_);
+  // Without it, a call there that should wait fails instead.
+  if (!nine_p_) nine_p_ = Fd(bpf_raw_tracepoint_open("9p_client_res", programs_.at("on_demand_9p").get()));
 }
 
 void Programs::pin() const {

@@ -26,6 +26,8 @@ class Programs {
   [[nodiscard]] Fd attach_on_demand(const char* name) const;
   // Attaches the hooks that network filesystems need, for good. They slow every open on the machine.
   void guard_truncation() const;
+  // Lets calls wait on 9p, for as long as this process runs.
+  void follow_9p() const;
 
   [[nodiscard]] MachineNotes machine() const { return MachineNotes(map("machine")); }
   [[nodiscard]] int map(const char* name) const { return maps_.at(name).get(); }
@@ -36,7 +38,8 @@ class Programs {
   Objects maps_;
   Objects programs_;  // the link of each hook, and each other program itself
   std::map<std::string, int> cgroup_attach_types_;
-  mutable std::mutex truncation_mutex_;
+  mutable std::mutex mutex_;
+  mutable Fd nine_p_;
   mutable bool guards_truncation_ = false;
 };
 
