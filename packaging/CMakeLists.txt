@@ -20,6 +20,7 @@ install(FILES ${made}/cordon.bash DESTINATION share/bash-completion/completions 
 install(FILES ${made}/_cordon DESTINATION share/zsh/site-functions)
 install(FILES ${made}/cordon.fish DESTINATION share/fish/vendor_completions.d)
 install(FILES copyright TYPE DOC)
+install(PROGRAMS cordon-setup TYPE SBIN)
 
 # systemd looks in lib, whatever the architecture.
 install(FILES systemd/cordond.socket systemd/cordond-bpffs.service DESTINATION lib/systemd/system)

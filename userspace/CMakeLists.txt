@@ -75,6 +75,11 @@ set_target_properties(cordon-import-code cordon-authoring-code cordon-gateway-co
 
 cordon_folder(git_guard cordon::base)
 
+# The portable packages could not bring Debian 12's libstdc++.so along, since it needs glibc 2.36.
+if(NOT CORDON_FUZZ AND NOT CORDON_SANITIZE)
+  add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections)
+endif()
+
 function(cordon_program name folder)
   add_executable(${name} ${folder}/main.cpp)
   set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
@@ -91,11 +96,6 @@ add_executable(cordon-git-guard git_guard/main.cpp)
 target_link_libraries(cordon-git-guard PRIVATE cordon::git_guard)
 set_target_properties(cordon-git-guard PROPERTIES OUTPUT_NAME git RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/cordon)
 install(TARGETS cordon-git-guard DESTINATION libexec/cordon)
-if(NOT CORDON_FUZZ AND NOT CORDON_SANITIZE)
-  foreach(program IN ITEMS cordon cordon-git-guard)
-    target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
-  endforeach()
-endif()
 cordon_program(cordond daemon CLI11::CLI11)
 # It is mostly the parser of the command line, which runs once and takes 20 seconds to optimise.
 target_compile_options(cordond PRIVATE -O0)

@@ -23,3 +23,5 @@ prepare_guest() {
 journal() { journalctl --all --output json SYSLOG_IDENTIFIER=cordon "$@"; }
 
 is_in_journal() { [[ $(journal "$@") ]]; }
+
+main_pid() { systemctl show --value --property MainPID cordond; }

@@ -116,7 +116,11 @@ Context Context::of_this_process(const std::string& folder) {
   context.own_programs = {own_program()};
   for (const char* name : {"cordond", kGatewayName, kWorkerName})
     context.own_programs.push_back(join_path(parent_path(context.own_programs[0]), name));
-  const std::string guard = join_path(parent_path(parent_path(context.own_programs[0])), kGitGuardPath);
+  const std::string prefix = parent_path(parent_path(context.own_programs[0]));
+  // The portable packages' programs look there first for every library.
+  if (std::string libraries = join_path(prefix, "lib/cordon"); may_exist(libraries))
+    context.own_programs.push_back(std::move(libraries));
+  const std::string guard = join_path(prefix, kGitGuardPath);
   if (access(guard.c_str(), X_OK) == 0) context.git_guard = guard;
   context.own_programs.push_back(guard);
   context.resolver = read_resolver_settings(std::ifstream(kResolvConf));
