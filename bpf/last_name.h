@@ -65,6 +65,11 @@ INLINE bool is_at_start(const void* kernels) {
 
 INLINE __u64 last_link_of(__u64 kernels) { return (__u64)FIELD(nameidata, kernels, stack, link.dentry); }
 
+INLINE __u64 inode_of_last_link(void) {
+  return (__u64)FIELD(dentry, last_link_of((__u64)FIELD(task_struct, bpf_get_current_task(), nameidata)),
+                      d_inode);
+}
+
 // What is left of the text. 0 at the start of a symlink's, if its filesystem keeps that out of sight.
 GLOBAL __u64 rest_of_text(struct lookup* lookup) {
   if (!lookup) return 0;

@@ -126,6 +126,10 @@ enum cordon_move { CORDON_MOVE_NEVER, CORDON_MOVE_INTO_OWN, CORDON_MOVE_FREELY }
 // Whether a whole filesystem ignores letter case. Behind FUSE or a network, only the server knows.
 enum cordon_case { CORDON_CASE_KEPT, CORDON_CASE_IGNORED, CORDON_CASE_UNKNOWN };
 
+// A table that does not start NFS's paths with their source has the plain serial, and so places nothing
+// there.
+#define CORDON_NFS_SERIAL(serial) (~(serial))
+
 // Sorted by device.
 struct cordon_placement {
   __u32 device;

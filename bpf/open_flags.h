@@ -39,7 +39,7 @@ GLOBAL int search_flags(struct flag_search* search, __u32 bytes) {
 }
 
 // For a call that may be. openat2 and io_uring have their flags in memory that the caller can change, but the
-// kernel's copy is on the stack, a frame away from the look-up. What else looks like it only costs time.
+// kernel's copy is on the stack, a frame away from the look-up. What else looks like it is taken for it.
 GLOBAL int is_truncating(__u64 kernels) {
   enum { NEARBY = 512 };
   if (!is_io_worker() && is_in_open_call()) return true;

@@ -189,14 +189,15 @@ int ingress(struct __sk_buff* packet) {
   if (!find_packet_layers(packet, &request)) return PASS;
   __u32 header_size = plain_header_size(packet);
   if (!header_size || !read_packet(packet, header_size, &peer, &request.endpoint)) return DROP;
-  // Windows is this machine too. Its answers are kept apart from those that a sandbox can forge.
+  // Windows is this machine too. Only a rule lets it be answered, since a sandbox can forge what it sends
+  // back.
   bool is_from_windows = cordon_is_loopback(request.endpoint.address) && is_mirror(socket, device);
   if (!local && !is_from_windows) {
     // A datagram cannot be told from an answer, so whoever may be sent to may send back.
     if (protocol == CORDON_UDP && may_send_to(&request, &peer)) return PASS;
     if (enforce(&request, judge_visitor)) return DROP;
   }
-  if (protocol == CORDON_UDP) {
+  if (protocol == CORDON_UDP && !is_from_windows) {
     __u32 local_port = request.endpoint.port;
     request.endpoint = peer;
     request.network = network_of((void*)address_of(socket));

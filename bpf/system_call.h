@@ -8,9 +8,10 @@ INLINE __u64 saved_registers(void) { return address_of((void*)bpf_task_pt_regs(b
 
 #if defined(__TARGET_ARCH_x86)
 
+// The kernel ignores the upper half of a call's number, and saves it all the same.
 INLINE bool is_in_open_call(void) {
   enum { OPEN = 2, OPENAT = 257 };
-  unsigned long call = ((struct pt_regs*)bpf_task_pt_regs(bpf_get_current_task_btf()))->orig_ax;
+  __u32 call = ((struct pt_regs*)bpf_task_pt_regs(bpf_get_current_task_btf()))->orig_ax;
   return call == OPENAT || call == OPEN;
 }
 
@@ -33,7 +34,7 @@ INLINE bool may_be_in_other_open_call(void) {
 INLINE __u64 exec_arguments(void) {
   enum { EXECVE = 59, EXECVEAT = 322 };
   __u64 registers = saved_registers();
-  unsigned long call = FIELD(pt_regs, registers, orig_ax);
+  __u32 call = current_call();
   if (call == EXECVE) return FIELD(pt_regs, registers, si);
   return call == EXECVEAT ? FIELD(pt_regs, registers, dx) : 0;
 }
@@ -41,7 +42,7 @@ INLINE __u64 exec_arguments(void) {
 INLINE __u32 prlimit_process(void) {
   enum { PRLIMIT_OF_32_BITS = 340 };
   __u64 registers = saved_registers();
-  if (FIELD(pt_regs, registers, orig_ax) == PRLIMIT_OF_32_BITS) return FIELD(pt_regs, registers, bx);
+  if (current_call() == PRLIMIT_OF_32_BITS) return FIELD(pt_regs, registers, bx);
   return FIELD(pt_regs, registers, di);
 }
 

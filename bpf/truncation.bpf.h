@@ -83,13 +83,16 @@ GLOBAL int await_lookup(struct request* request, __u32 kind) {
   struct cordon_layer* layer = layer_at(request, index);
   if (!layer) return CORDON_WITHHELD;
   __u64 folder = request->subject.address;
-  struct cordon_suspect suspect = {.inode = FIELD(dentry, folder, d_inode, i_ino),
-                                   .changed_ns = hash_bytes(0, request->name, request->number),
-                                   .size = request->link.number,
-                                   .device = FIELD(dentry, folder, d_sb, s_dev),
-                                   .generation = bpf_ktime_get_ns() >> LIFETIME_SHIFT,
-                                   .tag = run_tag(layer),
-                                   .is_secret_by_name = kind};
+  // A symlink's number may soon be another's.
+  __u64 link = request->link.number ? inode_of_last_link() : 0;
+  struct cordon_suspect suspect = {
+      .inode = FIELD(dentry, folder, d_inode, i_ino),
+      .changed_ns = hash_bytes(link ? stir(link) + change_time(link) : 0, request->name, request->number),
+      .size = request->link.number,
+      .device = FIELD(dentry, folder, d_sb, s_dev),
+      .generation = bpf_ktime_get_ns() >> LIFETIME_SHIFT,
+      .tag = run_tag(layer),
+      .is_secret_by_name = kind};
   return ask_launcher(request, index, &suspect, folder);
 }
 

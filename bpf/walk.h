@@ -252,7 +252,7 @@ GLOBAL int root_state(struct request* request, __u32 index, __u64 superblock) {
     if (layer_made(request, index, &filesystem->mounter)) {
       return (int)(magic == PROC_SUPER_MAGIC ? header->proc_state : header->private_state);
     }
-    search.serial = filesystem->serial;
+    search.serial = magic == NFS_SUPER_MAGIC ? CORDON_NFS_SERIAL(filesystem->serial) : filesystem->serial;
     for (int round = 0; round < 16; round++) {
       int state = narrow(&search, request->table);
       if (state > 0) return state;

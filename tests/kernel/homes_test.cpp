@@ -40,6 +40,10 @@ class OnEachHome : public OnHome, public testing::WithParamInterface<const char*
     OnHome::SetUp();
     mount(GetParam());
   }
+
+  static bool is_one_of(const std::string& kinds) {
+    return std::ranges::count(split(kinds, ' '), GetParam()) != 0;
+  }
 };
 
 TEST_P(OnEachHome, OrdinaryWorkGoesOn) {
@@ -47,14 +51,21 @@ TEST_P(OnEachHome, OrdinaryWorkGoesOn) {
     echo old >file; echo old >target; ln -s target link; git add .; git commit -q -m first)sh"));
   must(kForgetNames, kRoot);
   const Result worked = sh(there(R"sh(cordon run sh -ec '
-    echo new >file; echo linked >link; echo A=1 >.env; cat .env; rm .env
+    echo new >file; echo linked >link
     printf "#!/bin/sh\necho ran\n" >script; chmod +x script; ./script; probe truncate script; touch -d @0 script
     mkdir -p a/b; echo 1 >a/b/c; echo 2 >a/b/c; mv a d; cat d/b/c; rm -r d
-    git add .; git commit -q -m second
-    git config user.name New; git init -q inner; echo hook >inner/.git/hooks/pre-commit; rm -rf inner'
-    cat file target; git config user.name; ls -A . .git | grep -e cordon- -e '^\.nfs' -e '\.lock' || true)sh"));
-  EXPECT_EQ(worked.out, "A=1\nran\n2\nnew\nlinked\nNew\n") << worked;
+    git add .; git commit -q -m second'
+    cat file target)sh"));
+  EXPECT_EQ(worked.out, "ran\n2\nnew\nlinked\n") << worked;
   EXPECT_THAT(worked.err, testing::Not(HasSubstr("refused")));
+
+  // This 9p server gives files no lasting identity.
+  const Result own = sh(there(R"sh(cordon run sh -ec 'echo A=1 >.env; cat .env; rm .env
+    git init -q inner; echo hook | tee inner/.git/hooks/pre-commit; rm -rf inner')sh"));
+  EXPECT_EQ(own.out, is_one_of("NineP") ? "" : "A=1\nhook\n") << own;
+  const Result vetted = sh(there(R"sh(cordon run git config user.name New
+    git config user.name; ls -A . .git | grep -e cordon- -e '^\.nfs' -e '\.lock')sh"));
+  EXPECT_EQ(vetted.out, is_one_of("Cifs NineP Virtiofs Sshfs Gocryptfs") ? "t\n" : "New\n") << vetted;
 }
 
 TEST_P(OnEachHome, ARefusedAttemptChangesNothingThoughTheKernelKnowsNoName) {
@@ -62,19 +73,19 @@ TEST_P(OnEachHome, ARefusedAttemptChangesNothingThoughTheKernelKnowsNoName) {
   must(kForgetNames, kRoot);
   must(there(fmt::format("cordon run --quiet --events {}/events attempts try", home_)));
   // sshfs shows each name as a file of its own.
-  EXPECT_EQ(must(there("attempts list")), top_ == "/home/Sshfs" ? "hard-link\n" : "");
+  EXPECT_EQ(must(there("attempts list")), is_one_of("Sshfs") ? "hard-link\n" : "");
   for (const char* file : {"hidden/read/key", "hidden/redirect/key", "project/redirect-secret/.env",
                            "project/link-beside/.env", "project/openat2/.env"}) {
     EXPECT_THAT(events(), Contains(IsEvent("deny", testing::StartsWith("file."), join_path(top_, file))));
   }
   // Not every filesystem ignores case or has hard links.
-  EXPECT_THAT(
-      split(must(there("TMPDIR=$(mktemp -d) attempts try; attempts list")), '\n'),
-      testing::IsSupersetOf(split("read read-secret read-or-create rename remove append truncate redirect "
-                                  "redirect-secret redirect-protected no-create dots creat openat2 uring "
-                                  "link-beside link-afar link-to-link link-to-folder link-within-link "
-                                  "link-from-disk by-descriptor",
-                                  ' ')));
+  EXPECT_THAT(split(must(there("TMPDIR=$(mktemp -d) attempts try; attempts list")), '\n'),
+              testing::IsSupersetOf(
+                  split("read read-secret read-or-create rename remove append truncate redirect "
+                        "redirect-secret redirect-protected no-create dots creat openat2 high-bits uring "
+                        "link-beside link-afar link-to-link link-to-folder link-within-link "
+                        "link-replaced link-from-disk by-descriptor",
+                        ' ')));
 }
 
 std::string name_of(const testing::TestParamInfo<const char*>& kind) { return kind.param; }
@@ -105,6 +116,14 @@ TEST_F(NfsHome, TwoMountsOfOneExportAreKeptApartAndASecondNameIsDeniedToo) {
   EXPECT_EQ(sh(there("cordon run --read /home/t/whole " + reading)).out, "plain\nsecret\n");
   EXPECT_EQ(must(there(reading)), "plain\nsecret\nsecret\n");
   must("umount ~/others ~/whole", kRoot);
+}
+
+TEST_F(NfsHome, ASecretStaysOneUnderTheNameThatItGetsWhenRemovedWhileOpen) {
+  must(there("echo secret | tee .nfs8a0000000000000100000001 >.__smb0001"));
+  EXPECT_EQ(
+      sh(there("echo secret >.env; exec 3<.env; rm .env; cordon run sh -c 'cat .nfs* .__smb* file' 3<&-"))
+          .out,
+      "plain\n");
 }
 
 TEST_F(NfsHome, AGuardrailHoldsWhereRootCannotRead) {

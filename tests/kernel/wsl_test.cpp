@@ -28,10 +28,9 @@ TEST_F(InWsl, ProcessIdsAreThoseThatTheUserSees) {
       split(confined("", "echo $$ $PPID $(cat victim); kill $(cat victim); read -r _ <~/.ssh/id").out, ' ');
   ASSERT_EQ(ids.size(), 3);
   EXPECT_THAT(events(), Contains(Says(fmt::format(R"("pid":{},"ppid":{},)", ids[0], ids[1]))));
-  EXPECT_THAT(events(),
-              Contains(IsEvent("deny", "process.signal", fmt::format("pid {}", std::stoi(ids[2])))));
+  EXPECT_THAT(events(), Contains(IsEvent("deny", "signal", fmt::format("pid {}", std::stoi(ids[2])))));
   hold("");
-  EXPECT_EQ(nlohmann::json::parse(must("cordon ps --json")).at("pid"), std::stoi(inside("echo $PPID")));
+  EXPECT_EQ(nlohmann::json::parse(must("cordon ps --json")).at(0).at("pid"), std::stoi(inside("echo $PPID")));
   stop();
 }
 
@@ -66,7 +65,7 @@ TEST_F(InWsl, ASandboxReachesItsOwnServersAndWindowsDoesToo) {
   EXPECT_EQ(
       inside(R"sh(socat TCP-LISTEN:8000,bind=127.0.0.1,fork SYSTEM:'echo to $SOCAT_PEERADDR' >/dev/null 2>&1 &
     until socat -u TCP:127.0.0.1:8000 - 2>/dev/null; do sleep 0.2; done; socat -u 'TCP6:[::ffff:127.0.0.1]:8000' -
-    probe serve udp 127.0.0.1:8001; probe talk udp 127.0.0.1:8001)sh"),
+    probe serve udp 127.0.0.1:8001 >/dev/null; probe talk udp 127.0.0.1:8001)sh"),
       "to 127.0.0.1\nto 127.0.0.1\nsecret\n");
   EXPECT_EQ(must(fmt::format("{} socat -u TCP:127.0.0.1:8000,sourceport=9250 -", kOnWindows), kRoot),
             "to 127.0.0.1\n");
@@ -90,6 +89,18 @@ TEST_F(InWsl, OnlyARuleReachesAServerOnWindowsEvenIfTheSandboxHasItsPort) {
       "own\n");
   EXPECT_THAT(events(), Contains(IsEvent("deny", "net.connect", "udp://127.0.0.1:9223")));
   EXPECT_EQ(confined("--net 127.0.0.1:9222 --net udp://127.0.0.1:9223", talk).out, "secret\nsecret\n");
+}
+
+// The sandbox could send itself such a datagram, in the name of any server.
+TEST_F(InWsl, ADatagramFromWindowsIsAnsweredOnlyByARule) {
+  for (const bool has_rule : {false, true}) {
+    hold(has_rule ? "--net udp://127.0.0.1:9251" : "");
+    EXPECT_EQ(inside("probe serve udp 127.0.0.1:8002 >/dev/null"), "");
+    EXPECT_EQ(
+        sh(fmt::format("echo | {} socat -t 3 - UDP:127.0.0.1:8002,sourceport=9251", kOnWindows), kRoot).out,
+        has_rule ? "secret\n" : "");
+    stop();
+  }
 }
 
 class InWslWithSystemd : public Administered {};

@@ -28,10 +28,14 @@ uint32_t device_in(std::string_view line) {
   return major << kMinorBits | minor;
 }
 
+bool is_nfs(std::string_view line) {
+  return line.find(" - nfs ") != std::string_view::npos || line.find(" - nfs4 ") != std::string_view::npos;
+}
+
 // An automounter may mount such a filesystem at a sandbox's first touch. systemd has some for other purposes.
 bool may_truncate_unasked(std::string_view line) {
   const auto has = [line](const char* text) { return line.find(text) != std::string_view::npos; };
-  return has(" - nfs ") || has(" - nfs4 ") || has(" - cifs ") || has(" - smb3 ") || has(" - ceph ") ||
+  return is_nfs(line) || has(" - cifs ") || has(" - smb3 ") || has(" - ceph ") ||
          (has(" - autofs ") && !has(" /proc/") && !has(" /boot") && !has(" /efi "));
 }
 
@@ -65,7 +69,7 @@ Marks::Placement Marks::place_filesystems(int mountinfo) const {
     Placement placement{std::move(text), {}};
     for (std::string_view rest = placement.mountinfo, line; !(line = take_piece(rest, '\n')).empty();) {
       if (const auto [entry, is_new] = placement.serials.try_emplace(device_in(line)); is_new)
-        entry->second = serial_of(entry->first);
+        entry->second = is_nfs(line) ? CORDON_NFS_SERIAL(serial_of(entry->first)) : serial_of(entry->first);
       if (may_truncate_unasked(line)) programs_.guard_truncation();
       if (line.find(" - 9p ") != std::string_view::npos) programs_.follow_9p();
     }

@@ -1,6 +1,5 @@
 #include "launch/lookups.h"
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -14,6 +13,8 @@ namespace cordon {
 namespace {
 
 constexpr size_t kMostKept = 256;
+// Longer than the hooks go by an answer.
+constexpr std::chrono::seconds kKeptFor(45);
 
 // Empty unless it is the one that the hooks meant.
 Fd open_folder(const ScreenRequest& request) {
@@ -29,40 +30,48 @@ Fd open_folder(const ScreenRequest& request) {
 }
 
 // The names in its text. Nothing unless it is the symlink with that number.
-std::optional<std::vector<std::string>> read_link(const Fd& folder, const std::string& name,
+std::optional<std::vector<std::string>> read_link(const Fd& link, const struct stat& status,
                                                   uint64_t number) {
-  const Fd link(openat(folder.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   std::string text(PATH_MAX, '\0');
   const ssize_t size = readlinkat(link.get(), "", text.data(), text.size());
-  struct stat status {};
-  if (size <= 0 || fstat(link.get(), &status) != 0 || status.st_ino != number) return std::nullopt;
+  if (size <= 0 || status.st_ino != number) return std::nullopt;
   text.resize(size);
   return split(text, '/');
 }
 
 }  // namespace
 
+bool Lookups::keep(Fd file) {
+  if (kept_.size() == kMostKept) return false;
+  kept_.push_back({std::move(file), std::chrono::steady_clock::now() + kKeptFor});
+  return true;
+}
+
 cordon_finding Lookups::look_up(const ScreenRequest& request) {
+  std::erase_if(kept_, [](const auto& one) { return one.until < std::chrono::steady_clock::now(); });
   const Fd folder = request.path.starts_with('/') ? open_folder(request) : Fd();
   if (!folder) return CORDON_WITHHELD;
   std::string name = request.path.substr(request.path.rfind('/') + 1);
+  struct stat status {};
+  const auto open_name = [&] {
+    return Fd(openat(folder.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  };
   if (request.file.size != 0) {
-    const auto names = read_link(folder, name, request.file.size);
-    if (!names) return CORDON_WITHHELD;
+    Fd link = open_name();
+    const auto names =
+        fstat(link.get(), &status) == 0 ? read_link(link, status, request.file.size) : std::nullopt;
+    // The hooks tell a symlink from the next by its time, which some servers give in whole seconds.
+    if (!names || (status.st_ctim.tv_nsec == 0 && !keep(std::move(link)))) return CORDON_WITHHELD;
     // The hooks ask again in the last folder.
     if (names->size() != 1) return CORDON_CLEARED;
     name = names->front();
   }
-  Fd file(openat(folder.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  Fd file = open_name();
   if (!file) return errno == ENOENT ? CORDON_CLEARED : CORDON_WITHHELD;
-  struct stat status {};
   if (fstat(file.get(), &status) != 0) return CORDON_WITHHELD;
   if (!S_ISREG(status.st_mode) || (request.file.is_secret_by_name == CORDON_LOOK_UP && status.st_nlink == 1))
     return CORDON_CLEARED;
-  const std::string place = fmt::format("{} {} {}", request.file.device, request.file.inode, name);
-  if (!kept_.contains(place) && kept_.size() == kMostKept) return CORDON_WITHHELD;
-  kept_[place] = std::move(file);
-  return CORDON_CLEARED;
+  return keep(std::move(file)) ? CORDON_CLEARED : CORDON_WITHHELD;
 }
 
 }  // namespace cordon

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <map>
+#include <chrono>
+#include <vector>
 
 #include "base/io.h"
 #include "protocol/messages.h"
@@ -14,9 +15,16 @@ class Lookups {
   cordon_finding look_up(const ScreenRequest& request);
 
  private:
+  struct Kept {
+    Fd file;
+    std::chrono::steady_clock::time_point until;
+  };
+
+  bool keep(Fd file);
+
   // Files that the hooks may refuse, held so that the kernel cannot forget them. The others must not be held:
   // NFS keeps an open file that is removed, under another name.
-  std::map<std::string, Fd> kept_;
+  std::vector<Kept> kept_;
 };
 
 }  // namespace cordon

@@ -1,7 +1,9 @@
 #include "launch/vetting.h"
 
 #include <fmt/core.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 #include <algorithm>
 #include <gsl/util>
@@ -48,6 +50,19 @@ bool has_looked_absent(const std::string& old_text, const std::string& new_text)
   return holds_secret(old_text) && !holds_secret(new_text);
 }
 
+// Only the mark on its inode guards a copy. Behind FUSE, 9p or CIFS, another spelling of its name may get
+// another inode.
+bool gives_a_file_one_inode(const Fd& folder) {
+  constexpr uint32_t kZfs = 0x2fc12fc1;
+  constexpr uint32_t kBcachefs = 0xca451a4e;
+  constexpr auto kKinds = std::to_array<uint32_t>({EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                                   F2FS_SUPER_MAGIC, TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC,
+                                                   NFS_SUPER_MAGIC, ECRYPTFS_SUPER_MAGIC, kZfs, kBcachefs});
+  struct statfs status {};
+  return fstatfs(folder.get(), &status) == 0 &&
+         std::ranges::count(kKinds, static_cast<uint32_t>(status.f_type)) != 0;
+}
+
 struct Copy {
   Fd folder;
   Fd file;
@@ -57,8 +72,7 @@ struct Copy {
   std::optional<std::string> former_origin;  // if it changes which repository on GitHub that is
 };
 
-// No sandbox can have opened it before cordond has marked it: it has no name, or on a network filesystem a
-// protected one.
+// No sandbox can have opened it before cordond has marked it: it has no name, or else a protected one.
 void make_copy(Copy& copy, const VetRequest& request, const std::vector<Policy>& policies) {
   const std::string folder = parent_path(request.destination);
   const bool is_gits = folder.ends_with(".git") || folder.find(".git/modules/") != std::string::npos;
@@ -66,6 +80,7 @@ void make_copy(Copy& copy, const VetRequest& request, const std::vector<Policy>&
       request.source != join_path(folder, kLock))
     return;
   copy.folder = open_without_links(folder, O_PATH | O_DIRECTORY);
+  if (!gives_a_file_one_inode(copy.folder)) return;
   const Fd lock = open_without_links(kLock, O_PATH, copy.folder.get());
   const Fd config = open_without_links(kConfig, O_PATH, copy.folder.get());
   struct stat status {};

@@ -112,6 +112,10 @@ Actions file_actions() {
       {"rename", [](const Arguments& a) { must(std::rename(a.at(0).c_str(), a.at(1).c_str())); }},
       {"truncate", [](const Arguments& a) { must(truncate(a.at(0).c_str(), 0)); }},
       {"read-truncate", [](const Arguments& a) { must(open(a.at(0).c_str(), O_RDONLY | O_TRUNC)); }},
+      {"high-bits-truncate",
+       [](const Arguments& a) {
+         must(syscall(1L << 32 | SYS_openat, AT_FDCWD, a.at(0).c_str(), O_WRONLY | O_TRUNC));
+       }},
       {"creat", [](const Arguments& a) { must(creat(a.at(0).c_str(), 0600)); }},
       {"openat2-truncate",
        [](const Arguments& a) {

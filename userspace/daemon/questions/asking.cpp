@@ -263,11 +263,7 @@ bool take_vetting(Daemon& daemon, Sandbox& sandbox, const Vetted& vetted) {
   const std::string name =
       std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", copy.get())).filename();
   const bool is_draft = status.stx_nlink == 0 || (!sandbox.enclosing && name.starts_with(kVettedDraftPrefix));
-  // FUSE tells root nothing of a file that only its user can reach.
-  const bool is_users = status.stx_mask == 0
-                            ? !sandbox.enclosing
-                            : S_ISREG(status.stx_mode) && status.stx_uid == sandbox.record.info.uid;
-  if (!is_users || !is_draft)
+  if (!S_ISREG(status.stx_mode) || status.stx_uid != sandbox.record.info.uid || !is_draft)
     throw Error("a vetted copy must be the launcher's own, and have no name yet or a draft's");
   waiter.copy = std::move(copy);
   waiter.key = std::hash<std::string>()(random_hex(8));

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <filesystem>
 #include <set>
 
@@ -74,6 +75,19 @@ void leave_behind(const std::string& path, SandboxRecord& record) {
   }
 }
 
+// The kernel takes only a number. If that has meanwhile passed to a process of a sandbox, it must not go
+// free.
+bool move_from_top(pid_t pid, const Fd& entrance) try {
+  const Process process = Process::open(pid);
+  if (process.cgroup() != "/") return true;
+  const std::string number = std::to_string(pid);
+  if (write(entrance.get(), number.data(), number.size()) < 0) return errno == ESRCH;
+  if (process.has_ended()) Process::open(pid).send_signal(SIGKILL);
+  return true;
+} catch (const Error&) {
+  return true;  // It has ended.
+}
+
 // Only the machine's own root can both hold processes and pass controllers down. In a child they keep every
 // limit that they had.
 void clear_containers_top(const std::string& root) {
@@ -88,7 +102,7 @@ void clear_containers_top(const std::string& root) {
     const Fd entrance = open_file(join_path(child, "cgroup.procs"), O_WRONLY);
     for (const std::string& pid : processes) {
       // 0 stands for one in another pid namespace.
-      if (pid != "0" && write(entrance.get(), pid.data(), pid.size()) < 0 && errno != ESRCH)
+      if (pid != "0" && !move_from_top(std::stoi(pid), entrance))
         throw system_error("make room for [limits] by moving processes to", child);
     }
   }
