@@ -98,7 +98,7 @@ TEST_F(InWsl, ADatagramFromWindowsIsAnsweredOnlyByARule) {
     EXPECT_EQ(inside("probe serve udp 127.0.0.1:8002 >/dev/null"), "");
     EXPECT_EQ(
         sh(fmt::format("echo | {} socat -t 3 - UDP:127.0.0.1:8002,sourceport=9251", kOnWindows), kRoot).out,
-        has_rule ? "secret\n" : "");
+        has_rule ? "secret" : "");
     stop();
   }
 }

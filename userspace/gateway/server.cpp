@@ -67,6 +67,12 @@ class Gateway {
     tcp::acceptor& acceptor = acceptors_.emplace_back(loop_, tcp::endpoint(address, 0), false);
     udp::socket& socket = datagram_sockets_.emplace_back(loop_, udp::endpoint(address, 0));
     socket.set_option(udp::socket::receive_buffer_size(kBurstBytes));
+    if (address == asio::ip::address_v4(CORDON_UNMIRRORED_GATEWAY)) {
+      // An answer to a client at 127.0.0.1 would otherwise leave for Windows.
+      const uint32_t device = htonl(if_nametoindex("lo"));
+      checked(setsockopt(socket.native_handle(), IPPROTO_IP, IP_UNICAST_IF, &device, sizeof(device)),
+              "keep answers on loopback");
+    }
     ready_.ports[0][address.is_v6() ? 1 : 0] = acceptor.local_endpoint().port();
     ready_.ports[1][address.is_v6() ? 1 : 0] = socket.local_endpoint().port();
     start(accept_all(acceptor));

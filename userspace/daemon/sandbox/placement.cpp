@@ -12,6 +12,7 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "base/text.h"
+#include "base/wording.h"
 
 namespace cordon {
 namespace {
@@ -152,12 +153,13 @@ void start_scope(const SandboxRecord& record) {
   if (!scope) return;
   const std::string slice = fs::path(*scope).parent_path().filename();
   // systemd removes a scope as soon as it is empty, with the counters of the limit that emptied it. So a
-  // process waits in it.
+  // process waits in it. That also ends the sandbox if a log-out kills the launcher while cordond is away.
   const Captured keeper = capture(
       {"/usr/bin/systemd-run", "--scope", "--quiet", "--collect", "--property=Delegate=yes",
        "--unit=" + scope_name(record.info), "--slice=" + (slice.ends_with(".slice") ? slice : "-.slice"),
        "--description=Cordon sandbox", "/bin/sh", "-c",
-       fmt::format("tail --pid={} -f /dev/null >/dev/null 2>&1 </dev/null &", record.launcher)},
+       fmt::format("(tail --pid={} -f /dev/null; echo 1 >{}) >/dev/null 2>&1 </dev/null &", record.launcher,
+                   shell_word(join_path(*scope, "cgroup.kill")))},
       {{"PATH", "/usr/bin:/bin"}});
   if (keeper.status != 0) throw Error("systemd gave the sandbox no scope for its limits: " + keeper.text);
   const Cgroup waiting = Cgroup::create(join_path(*scope, "keeper"));
