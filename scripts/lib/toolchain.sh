@@ -87,7 +87,7 @@ readonly guest_programs=(git gcc libc6-dev make python3 python3-venv curl bubble
     btrfs-progs dosfstools squashfs-tools attr acl socat util-linux procps sudo nftables cmake bindfs fuse3 diod
     dnsmasq-base bind9-dnsutils tinyproxy-bin microsocks openssh-client openssl libwrap0 systemd
     dbus-daemon dbus-bin gh zstd python3-websockets python3-botocore python3-grpcio xfsprogs sshfs gocryptfs keyutils
-    libecryptfs1 libtirpc-dev libnl-genl-3-200 libglib2.0-bin libxml2 checkpolicy netbase)
+    libecryptfs1 libtirpc-dev samba-libs libxml2 checkpolicy netbase)
 install_guest_programs() {
     local packages=("${guest_programs[@]}")
     # Other vendors' nodejs packages include npm and conflict with the distribution's.
@@ -99,7 +99,7 @@ install_guest_programs() {
 
 # Installing these would start servers on this machine, or replace its programs, so they are only unpacked, for the guest to run.
 readonly guest_servers=(nginx openssh-server openssh-sftp-server systemd-resolved libsystemd-shared busybox-static
-    nfs-kernel-server nfs-common rpcbind ksmbd-tools ecryptfs-utils apparmor)
+    nfs-kernel-server nfs-common rpcbind samba ecryptfs-utils apparmor)
 unpack_guest_servers() {
     local packages=("${guest_servers[@]}") folder=$checkout/build/servers deb
     [[ $(cat "$folder/packages" 2>/dev/null) != "${packages[*]}" ]] || return 0

@@ -28,15 +28,14 @@ uint32_t device_in(std::string_view line) {
   return major << kMinorBits | minor;
 }
 
-bool is_nfs(std::string_view line) {
-  return line.find(" - nfs ") != std::string_view::npos || line.find(" - nfs4 ") != std::string_view::npos;
-}
+bool has(std::string_view line, const char* text) { return line.find(text) != std::string_view::npos; }
+bool is_nfs(std::string_view line) { return has(line, " - nfs ") || has(line, " - nfs4 "); }
+bool is_cifs(std::string_view line) { return has(line, " - cifs ") || has(line, " - smb3 "); }
 
 // An automounter may mount such a filesystem at a sandbox's first touch. systemd has some for other purposes.
 bool may_truncate_unasked(std::string_view line) {
-  const auto has = [line](const char* text) { return line.find(text) != std::string_view::npos; };
-  return is_nfs(line) || has(" - cifs ") || has(" - smb3 ") || has(" - ceph ") ||
-         (has(" - autofs ") && !has(" /proc/") && !has(" /boot") && !has(" /efi "));
+  return is_nfs(line) || is_cifs(line) || has(line, " - ceph ") ||
+         (has(line, " - autofs ") && !has(line, " /proc/") && !has(line, " /boot") && !has(line, " /efi "));
 }
 
 }  // namespace
@@ -71,7 +70,8 @@ Marks::Placement Marks::place_filesystems(int mountinfo) const {
       if (const auto [entry, is_new] = placement.serials.try_emplace(device_in(line)); is_new)
         entry->second = is_nfs(line) ? CORDON_NFS_SERIAL(serial_of(entry->first)) : serial_of(entry->first);
       if (may_truncate_unasked(line)) programs_.guard_truncation();
-      if (line.find(" - 9p ") != std::string_view::npos) programs_.follow_9p();
+      if (has(line, " - 9p ")) programs_.follow("9p_client_res");
+      if (is_cifs(line)) programs_.follow("smb3_close_done");
     }
     text = read_mounts(mountinfo);
     if (text == placement.mountinfo) return placement;

@@ -146,10 +146,11 @@ void Programs::guard_truncation() const {
   guards_truncation_ = true;
 }
 
-void Programs::follow_9p() const {
+void Programs::follow(const std::string& tracepoint) const {
   const std::lock_guard lock(mutex_);
   // Without it, a call there that should wait fails instead.
-  if (!nine_p_) nine_p_ = Fd(bpf_raw_tracepoint_open("9p_client_res", programs_.at("on_demand_9p").get()));
+  if (Fd& link = followed_[tracepoint]; !link)
+    link = Fd(bpf_raw_tracepoint_open(tracepoint.c_str(), programs_.at("on_demand_" + tracepoint).get()));
 }
 
 void Programs::pin() const {

@@ -26,8 +26,8 @@ class Programs {
   [[nodiscard]] Fd attach_on_demand(const char* name) const;
   // Attaches the hooks that network filesystems need, for good. They slow every open on the machine.
   void guard_truncation() const;
-  // Lets calls wait on 9p, for as long as this process runs.
-  void follow_9p() const;
+  // Lets calls wait on the network filesystem that has this tracepoint, for as long as this process runs.
+  void follow(const std::string& tracepoint) const;
 
   [[nodiscard]] MachineNotes machine() const { return MachineNotes(map("machine")); }
   [[nodiscard]] int map(const char* name) const { return maps_.at(name).get(); }
@@ -39,7 +39,7 @@ class Programs {
   Objects programs_;  // the link of each hook, and each other program itself
   std::map<std::string, int> cgroup_attach_types_;
   mutable std::mutex mutex_;
-  mutable Fd nine_p_;
+  mutable Objects followed_;
   mutable bool guards_truncation_ = false;
 };
 

@@ -163,8 +163,10 @@ void start_scope(const SandboxRecord& record) {
       {{"PATH", "/usr/bin:/bin"}});
   if (keeper.status != 0) throw Error("systemd gave the sandbox no scope for its limits: " + keeper.text);
   const Cgroup waiting = Cgroup::create(join_path(*scope, "keeper"));
-  for (const std::string& pid : split(read_file(join_path(*scope, "cgroup.procs")), '\n'))
-    waiting.add(std::stoi(pid));
+  // It forks once more, perhaps only now.
+  for (std::vector<std::string> pids; !(pids = Cgroup(*scope).lines("cgroup.procs")).empty();) {
+    for (const std::string& pid : pids) waiting.add(std::stoi(pid));
+  }
 }
 
 void end_scope(const SandboxRecord& record) {
