@@ -285,8 +285,9 @@ TEST_F(UnderSystemdsHand, LoggingOutEndsTheSandboxEvenWithoutCordond) {
     hold_in_unit(limited("memory = '30M'"));
     const std::string pid = inside("echo $PPID");
     must(fmt::format("{}; systemctl stop {}", kKillDaemon, unit), kRoot);
-    must(fmt::format("await '! grep -qs State:.[RSD] /proc/{}/status'; cordon doctor; rm up ~/bell",
-                     std::stoi(pid)),
+    must(fmt::format(
+             "await '! grep -qs State:.[RSD] /proc/{}/status'; cordon doctor; rm -r up ~/bell /tmp/cordon-*",
+             std::stoi(pid)),
          kRoot);
   }
 }

@@ -158,8 +158,8 @@ void start_scope(const SandboxRecord& record) {
       {"/usr/bin/systemd-run", "--scope", "--quiet", "--collect", "--property=Delegate=yes",
        "--unit=" + scope_name(record.info), "--slice=" + (slice.ends_with(".slice") ? slice : "-.slice"),
        "--description=Cordon sandbox", "/bin/sh", "-c",
-       fmt::format("(tail --pid={} -f /dev/null; echo 1 >{}) >/dev/null 2>&1 </dev/null &", record.launcher,
-                   shell_word(join_path(*scope, "cgroup.kill")))},
+       fmt::format("trap '' TERM HUP; (tail --pid={} -f /dev/null; echo 1 >{}) >/dev/null 2>&1 </dev/null &",
+                   record.launcher, shell_word(join_path(*scope, "cgroup.kill")))},
       {{"PATH", "/usr/bin:/bin"}});
   if (keeper.status != 0) throw Error("systemd gave the sandbox no scope for its limits: " + keeper.text);
   const Cgroup waiting = Cgroup::create(join_path(*scope, "keeper"));
