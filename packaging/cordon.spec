@@ -4,7 +4,7 @@
 %global _build_id_links none
 # Only Cordon's programs find the libraries that it brings.
 %global __provides_exclude_from ^/usr/lib/cordon/
-%global __requires_exclude ^(%{cordon_bundled})
+%global __requires_exclude ^(%{cordon_bundled}|/usr/bin/pkg-config)
 
 Name: cordon
 Version: %{cordon_version}
