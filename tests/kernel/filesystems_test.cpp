@@ -1,5 +1,5 @@
 // The same routes to a denied file, on each kind of filesystem, mounted after the sandbox has started.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "machine.h"
 

@@ -1,5 +1,5 @@
 // Under random policies, the kernel must do what `cordon why` says. CORDON_SEED picks other policies.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 

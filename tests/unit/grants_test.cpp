@@ -1,6 +1,6 @@
 #include "events/grants.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include "protocol/event_queue.h"

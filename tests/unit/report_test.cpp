@@ -1,7 +1,7 @@
 // The page of `cordon report`: it tells the truth, says what it leaves out, and no name in it becomes markup.
 #include "report/report.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <malloc.h>
 
 #include <set>

@@ -1,6 +1,6 @@
 #include "audit/search.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <variant>
 

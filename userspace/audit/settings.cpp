@@ -1,6 +1,6 @@
 #include "audit/settings.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <functional>
 #include <map>

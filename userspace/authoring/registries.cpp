@@ -1,6 +1,6 @@
 #include "authoring/registries.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

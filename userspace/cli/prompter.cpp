@@ -1,6 +1,6 @@
 #include "cli/prompter.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <termios.h>
 
 #include "base/text.h"

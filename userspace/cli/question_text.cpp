@@ -1,6 +1,6 @@
 #include "cli/question_text.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 #include "cli/saving.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

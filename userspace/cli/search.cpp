@@ -1,6 +1,6 @@
 #include "cli/search.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <pwd.h>
 
 #include <charconv>

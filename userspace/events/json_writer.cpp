@@ -1,6 +1,6 @@
 #include "events/json_writer.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

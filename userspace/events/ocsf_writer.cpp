@@ -1,6 +1,6 @@
 #include "events/ocsf_writer.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <nlohmann/json.hpp>

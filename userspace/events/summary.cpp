@@ -1,6 +1,6 @@
 #include "events/summary.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/paths.h"
 #include "base/text.h"

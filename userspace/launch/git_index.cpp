@@ -1,6 +1,6 @@
 #include "launch/git_index.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sha1.h>
 #include <sha2.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 #include "launch/git_index_format.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 
 #include <climits>

@@ -1,6 +1,6 @@
 #include "report/page.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "report/html.h"
 #include "report/style.h"

@@ -1,6 +1,6 @@
 #include "daemon/questions/asking.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "daemon/state/revision.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <atomic>
 

@@ -1,6 +1,6 @@
 #include "gateway/secrets/aws_signature.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 

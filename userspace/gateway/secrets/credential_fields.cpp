@@ -1,6 +1,6 @@
 #include "gateway/secrets/credential_fields.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

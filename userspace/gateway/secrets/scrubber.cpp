@@ -1,6 +1,6 @@
 #include "gateway/secrets/scrubber.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>

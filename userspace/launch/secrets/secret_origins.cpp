@@ -1,6 +1,6 @@
 #include "launch/secrets/secret_origins.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <csignal>

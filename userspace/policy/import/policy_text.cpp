@@ -1,6 +1,6 @@
 #include "policy/import/policy_text.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 // The part of SandboxSettings that fits allowRead's globs to Cordon's precedence. srt turns a glob into the
 // paths that exist, and each of those reopens what it names. Here a glob lifts only a denial that it repeats.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>

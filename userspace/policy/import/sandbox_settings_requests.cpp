@@ -1,5 +1,5 @@
 // The part of SandboxSettings that reads srt's six lists of rules about requests.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "policy/load/loader.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "policy/load/toml_reader.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <sstream>

@@ -1,6 +1,6 @@
 #include "policy/resolve/secret_rules.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 
