@@ -45,7 +45,7 @@ static long copy_name(__u32 round, struct event_buffer** context) {
   struct event_buffer* buffer = *context;
   __u64 dentry = buffer->cursor;
   buffer->cursor = (__u64)FIELD(dentry, dentry, d_parent);
-  if (buffer->cursor == dentry && dentry == (__u64)FIELD(dentry, dentry, d_sb, s_root)) return 1;
+  if (buffer->cursor == dentry && is_plain_root(dentry)) return 1;
   __u64 name = buffer->cursor == dentry ? nfs_source_of(dentry) : 0;
   if (!name) name = (__u64)FIELD(dentry, dentry, d_name.name);
   if (!keep_copied(buffer, bpf_probe_read_kernel_str(buffer_end(buffer), CORDON_TEXT_BYTES, (void*)name)))

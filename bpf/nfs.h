@@ -11,3 +11,10 @@ INLINE __u64 nfs_source_of(__u64 top) {
       FIELD(dentry, top, d_sb, s_magic) == NFS_SUPER_MAGIC && (__u64)FIELD(dentry, top, d_parent) == top;
   return is_top ? (__u64)FIELD(dentry, top, d_fsdata) : 0;
 }
+
+// Newer kernels make the top of NFS's first tree its root.
+INLINE bool is_plain_root(__u64 top) {
+  __u64 superblock = (__u64)FIELD(dentry, top, d_sb);
+  return top == (__u64)FIELD(super_block, superblock, s_root) &&
+         FIELD(super_block, superblock, s_magic) != NFS_SUPER_MAGIC;
+}

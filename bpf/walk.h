@@ -189,7 +189,7 @@ static long read_source(__u32 position, struct walk** context) {
 
 // Leads from the filesystem's root to the top of the tree, which is at `cursor`.
 INLINE void enter_tree(struct walk* walk, struct walk** context) {
-  if (walk->cursor == (__u64)FIELD(dentry, walk->leaf, d_sb, s_root)) return;
+  if (is_plain_root(walk->cursor)) return;
   walk->cursor = nfs_source_of(walk->cursor);
   if (!walk->cursor) walk->state = 0;
   walk->length = 0;
