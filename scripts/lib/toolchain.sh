@@ -36,7 +36,7 @@ install_libraries() {
     [[ ${CORDON_CROSS:-} ]] || { install_packages "$@" && return; }
     if ! dpkg --print-foreign-architectures | grep -qx "$CORDON_CROSS"; then
         dpkg --add-architecture "$CORDON_CROSS"
-        package_lists_fresh=''
+        unset package_lists_fresh
     fi
     install_packages "crossbuild-essential-$CORDON_CROSS" qemu-user "pkgconf:$CORDON_CROSS" "${@/%/:$CORDON_CROSS}"
 }
