@@ -29,6 +29,9 @@ if [ "$1" = 1 ]; then /usr/sbin/cordon-setup; else /usr/sbin/cordon-setup --upgr
 %preun
 [ "$1" != 0 ] || /usr/sbin/cordon-setup --remove
 
+%postun
+[ ! -d /run/systemd/system ] || systemctl daemon-reload || true
+
 %files
 %dir /etc/cordon
 %dir /etc/cordon/*.d
