@@ -138,9 +138,9 @@ TEST_F(Guardrails, AReloadReachesRunningSandboxesAndOutlastsCordond) {
   EXPECT_EQ(inside(kReadOutside), "original\n");
   guard("data", kDenyOutside);
   EXPECT_EQ(inside(kReadOutside), "refused\n");
+  must("cordon update held -p open");
   // A killed cordond loses what it has not stored yet.
-  must(
-      "cordon update held -p open; await 'test $(cordon log --sandbox held --op policy.change | wc -l) = 2'");
+  must("await 'cordon log --sandbox held --op policy.change --last 1 | grep -q replaced'");
   must(kKillDaemon, kRoot);
   EXPECT_EQ(inside(kReadOutside), "refused\n");
   must("cordon doctor", kRoot);
