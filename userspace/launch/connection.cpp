@@ -24,7 +24,9 @@ bool start_service() {
   const std::string unit =
       join_path(parent_path(parent_path(own_program())), "lib/systemd/system/cordond.service");
   if (access("/run/systemd/system", F_OK) != 0 || access(unit.c_str(), F_OK) != 0) return false;
-  if (capture({"/usr/bin/systemctl", "start", "cordond.service"}, {}).status == 0) return true;
+  constexpr int kUnknownUnit = 5;  // as for an archive that was only unpacked
+  const int status = capture({"/usr/bin/systemctl", "start", "cordond.service"}, {}).status;
+  if (status == 0 || status == kUnknownUnit) return status == 0;
   require_fit_host();
   throw Error("cordond.service does not start", "`journalctl -u cordond` says why.");
 }
