@@ -69,3 +69,17 @@ EOF
     archive apt-get update --error-on=any ||
         die "could not read the suite $1 from $mirror; CORDON_DEBIAN_MIRROR chooses another mirror"
 }
+
+# bootstrap_debian ROOT SUITE [OPTION]...: does nothing if ROOT is there. It appears whole or not at all.
+bootstrap_debian() {
+    local debootstrap mirror
+    [[ ! -d $1 ]] || return 0
+    ! command -v apt-get >/dev/null || install_packages debootstrap debian-archive-keyring
+    debootstrap=$(sbin_path debootstrap) || die "this needs debootstrap; install it with your package manager"
+    mirror=$(debian_mirror)
+    say "installing Debian $2 into $1"
+    mkdir -p "${1%/*}"
+    as_root rm -rf --one-file-system "$1.partial"
+    as_root unshare --mount "$debootstrap" --force-check-gpg --variant=minbase "${@:3}" "$2" "$1.partial" "$mirror" >&2
+    as_root mv --no-target-directory "$1.partial" "$1"
+}

@@ -251,18 +251,17 @@ constexpr const char* kStirSystemd = R"sh(systemctl daemon-reload; systemctl dae
 class UnderSystemdsHand : public UnderSystemd {
  protected:
   // A sandbox for inside(), from a service that delegates nothing.
-  void hold_in_unit(const std::string& flags, const std::string& properties = "") const {
+  void hold_in_unit(const std::string& flags) const {
     must("mkfifo -m 666 ~/bell");
     std::ofstream(home_ + "/holder") << fmt::format(
         "exec cordon run --name held --events ~/events {} sh -c 'trap \"\" TERM HUP; touch up; while read -r "
         "_; do "
         "sh job </dev/null >out 2>&1; mv out done; done' <>~/bell",
         flags);
-    must(fmt::format("systemd-run --quiet --collect --unit=job --slice=user-2001.slice --uid=tester "
-                     "--same-dir -p Delegate=no "
-                     "-p TimeoutStopSec=2 {} -E HOME=$HOME -E PATH=$PATH sh ~/holder; await 'test -e up'",
-                     properties),
-         kRoot);
+    must(
+        "systemd-run --quiet --collect --unit=job --slice=user-2001.slice --uid=tester --same-dir "
+        "-p Delegate=no -p TimeoutStopSec=2 -E HOME=$HOME -E PATH=$PATH sh ~/holder; await 'test -e up'",
+        kRoot);
   }
 };
 
