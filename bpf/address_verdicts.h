@@ -117,7 +117,7 @@ GLOBAL int ask_rules(struct request* request, __u32 index, struct cordon_endpoin
   struct rule_search search = {
       .endpoint = *endpoint, .table = request->table, .stays_here = request->flags & STAYS_HERE};
   if (layer->gateway || layer->served) {
-    search.admission = address_of(admission_of(sandbox_of(layer), endpoint->address));
+    search.admission = address_of(admission_of(audience_of(layer), endpoint->address));
   }
   if (search.admission) request->subject.address = search.admission;
   int verdict = search_rules(&search);

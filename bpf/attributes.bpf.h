@@ -8,28 +8,47 @@
 #include "sigio.bpf.h"
 
 // Overlayfs repeats each change on its upper layer, with the mounter's credentials. io_uring borrows
-// credentials too, but nothing in a sandbox can hold this capability in the first user namespace.
-INLINE bool is_acting_for_overlay(void) {
-  if (!has_borrowed_credentials()) return false;
+// credentials too, but a sandbox can hold this capability only in user namespaces that it has made. Those of
+// a container lie beneath its own, and a rootless engine mounts from there or from above.
+GLOBAL int has_mounters_credentials(struct request* request) {
   __u64 credentials = (__u64)FIELD(task_struct, bpf_get_current_task(), cred);
-  return holds_capability(credentials, CAP_SYS_ADMIN) && FIELD(cred, credentials, user_ns, level) == 0;
+  if (!holds_capability(credentials, CAP_SYS_ADMIN)) return false;
+  __u64 above = (__u64)FIELD(cred, credentials, user_ns, parent);
+  if (FIELD(cred, credentials, user_ns, level) == 0) return true;
+  __u32 containers = containers_user_namespace(request);
+#pragma nounroll
+  for (int round = 0; round < MAX_NAMESPACE_DEPTH && containers; round++) {
+    if (!above) return true;
+    if (FIELD(user_namespace, above, ns.inum) == containers) break;
+    above = (__u64)FIELD(user_namespace, above, parent);
+  }
+  return false;
+}
+
+INLINE bool is_acting_for_overlay(struct request* request) {
+  return has_borrowed_credentials() && has_mounters_credentials(request);
 }
 
 INLINE int judge_change(struct request* request, struct dentry* dentry, struct inode* inode) {
   request->flags |= WANTS_WRITE;
-  if (!find_layers(request) || is_acting_for_overlay()) return 0;
+  if (!find_layers(request) || is_acting_for_overlay(request)) return 0;
   if (inode && request->sandboxes && pending_copy(dentry, inode)) return -EACCES;
   if (inode && !has_other_names(dentry, inode) &&
       is_plainly_allowed(request, dentry, inode->i_mode, PLAIN_CHANGE))
     return 0;
   if (is_noted_lower_inode(address_of(inode))) return 0;
   describe_inode(request, &request->subject, dentry, inode);
+  // For an `exec`, crun gives the command its streams, even the host's /dev/null. It goes on only after
+  // EPERM.
+  bool may_be_runtime = request->flags & CHANGES_OWNER && containers_user_namespace(request);
+  if (may_be_runtime && S_ISCHR(request->subject.mode)) request->flags |= SILENT;
   int result = adopt_if_allowed(enforce_or_wait(request, judge_use), request, dentry, inode);
+  if (result == -EACCES && may_be_runtime) return -EPERM;
   if (!result) note_lower_inode(address_of(inode));
   return result;
 }
 
-INLINE int change(struct dentry* dentry, struct inode* inode, enum cordon_op op, __u8 flags) {
+INLINE int change(struct dentry* dentry, struct inode* inode, enum cordon_op op, __u32 flags) {
   struct request request = {.op = op, .target = CORDON_TARGET_PATH, .flags = flags};
   return judge_change(&request, dentry, inode);
 }
@@ -47,7 +66,8 @@ INLINE int set_attributes(struct dentry* dentry, struct iattr* attributes) {
     return 0;
   }
   return change(dentry, dentry->d_inode, changes & ATTR_SIZE ? CORDON_OP_WRITE : CORDON_OP_ATTR,
-                changes & (ATTR_MODE | ATTR_UID | ATTR_GID) ? CHANGES_METADATA : 0);
+                (changes & (ATTR_MODE | ATTR_UID | ATTR_GID) ? CHANGES_METADATA : 0) |
+                    (changes & ATTR_UID ? CHANGES_OWNER : 0));
 }
 
 // The loader picks one of these two by the hook's arguments.
@@ -72,7 +92,7 @@ int BPF_PROG(inode_getxattr, struct dentry* dentry, const char* attribute) {
   if (is_known && !STARTS_WITH(name, "user."))
     return IS_NAMED(name, CORDON_OWN_ATTRIBUTE) && is_some_sandboxes(dentry, dentry->d_inode) ? -EEXIST : 0;
   struct request request = {.op = CORDON_OP_READ, .target = CORDON_TARGET_PATH, .flags = WANTS_READ};
-  if (!find_layers(&request) || is_acting_for_overlay()) return 0;
+  if (!find_layers(&request) || is_acting_for_overlay(&request)) return 0;
   // An overlay mounted without root keeps its own notes there.
   if (has_borrowed_credentials() && IS_NAMED(name, "user.overlay.")) return 0;
   describe(&request, &request.subject, dentry);

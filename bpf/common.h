@@ -99,6 +99,7 @@ enum request_flag {
   UNLISTED = 1 << 17,       // the folder may be opened, and its listing is still to be judged
   INSTALLS_COPY = 1 << 18,  // a vetted one
   BY_NAME = 1 << 19,        // the subject is a folder, and the file in it has `name`, of `number` bytes
+  CHANGES_OWNER = 1 << 20,
 };
 
 // Where letter case may or may not be ignored, a layer judges twice, and must allow both readings.

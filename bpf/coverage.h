@@ -2,7 +2,7 @@
 // Which layers cover a cgroup. Every hook on the machine asks, so the answer is remembered.
 #pragma once
 
-#include "common.h"
+#include "pids.h"
 
 INLINE __u64 task_cgroup(const void* task) { return (__u64)FIELD(task_struct, task, cgroups, dfl_cgrp); }
 INLINE __u64 socket_cgroup(const void* sock) { return (__u64)FIELD(sock, sock, sk_cgrp_data.cgroup); }
@@ -39,7 +39,8 @@ GLOBAL int add_layer(struct request* request, __u32 slot, __u32 level) {
   // cordond stacks no more, and a run whose layer is left out fails its probe.
   if (layer->kind != CORDON_HANGER && count < CORDON_MAX_LAYERS) {
     request->slot[count] = slot;
-    request->sandboxes |= (layer->kind == CORDON_SANDBOX) << count;
+    // Without its bit, a container always passes through keep_if_concerned().
+    request->sandboxes |= (layer->kind == CORDON_SANDBOX && !layer->container.pid_namespace) << count;
     request->layer_count = count + 1;
   }
   return (int)layer->next;
@@ -55,7 +56,7 @@ GLOBAL int add_layers_of(struct request* request, __u64 cgroup_id, __u32 level) 
   if (!layer || layer->cgroup != cgroup_id) return 0;
   // A gateway is under its sandbox's guardrails.
   struct cordon_layer* holder = layer->served ? layer_of(layer->served) : layer;
-  __u32 next = holder ? holder->next : 0;
+  __u32 next = holder && holder->kind != CORDON_ATTACHMENT ? holder->next : 0;
   for (int count = 0; count < CORDON_MAX_GUARDRAILS && next; count++)
     next = add_layer(request, next - 1, level);
   return add_layer(request, slot, level);
@@ -99,11 +100,14 @@ INLINE bool is_released(void) {
 }
 
 // Moves the layer at `index` down to the request's end. Only sandboxes isolate, so the others are left out
-// where they have no say.
-GLOBAL int keep_if_concerned(struct request* request, __u64 index) {
+// where they have no say. A container's layers hold only within its pid namespace: the runtime prepares an
+// `exec` in its cgroup, and the user who owns that cgroup could move sudo there.
+GLOBAL int keep_if_concerned(struct request* request, __u64 index, __u32 is_for_task) {
   struct cordon_layer* layer = request ? layer_at(request, index) : NULL;
   if (!request || !layer) return 0;
   if (layer->kind != CORDON_SANDBOX && (!(layer->heard >> request->op & 1) || is_released())) return 0;
+  __u32 pid_namespace = is_for_task ? layer->container.pid_namespace : 0;
+  if (pid_namespace && is_outside_namespace(pid_namespace)) return 0;
   __u64 count = request->layer_count;
   barrier_var(index);
   if (count >= CORDON_MAX_LAYERS || index >= CORDON_MAX_LAYERS) return 0;
@@ -113,14 +117,14 @@ GLOBAL int keep_if_concerned(struct request* request, __u64 index) {
   return 0;
 }
 
-INLINE bool keep_concerned_layers(struct request* request) {
+INLINE bool keep_concerned_layers(struct request* request, bool is_for_task) {
   __u32 count = request->layer_count;
   if (request->sandboxes + 1U == 1U << count) return count;
   request->layer_count = 0;
   request->sandboxes = 0;
 #pragma nounroll
   for (__u32 index = 0; index < CORDON_MAX_LAYERS && index < count; index++)
-    keep_if_concerned(request, index);
+    keep_if_concerned(request, index, is_for_task);
   return request->layer_count;
 }
 
@@ -129,11 +133,23 @@ GLOBAL int find_layers(struct request* request) {
   if (!request) return false;
   if (!recall_layers(request, bpf_get_current_cgroup_id()))
     search_layers(request, task_cgroup((void*)bpf_get_current_task()));
-  return keep_concerned_layers(request);
+  return keep_concerned_layers(request, true);
 }
 
 // For a hook that only sandboxes concern, and that reports nothing.
 INLINE bool find_sandboxes(struct request* request) {
   request->op = CORDON_OP_COUNT;
   return find_layers(request);
+}
+
+// The user namespace of the container among the request's layers, or 0. A container is in no sandbox.
+GLOBAL int containers_user_namespace(struct request* request) {
+  if (!request) return 0;
+#pragma nounroll
+  for (__u32 index = 0; index < CORDON_MAX_LAYERS; index++) {
+    if (!is_sandbox(request, index)) continue;
+    struct cordon_layer* layer = layer_at(request, index);
+    return layer && layer->container.pid_namespace ? (int)layer->container.user_namespace : 0;
+  }
+  return 0;
 }

@@ -41,9 +41,17 @@ INLINE void write_address(struct bpf_sock_addr* context, const struct cordon_end
   STORE(context->user_port, bpf_htons(endpoint->port));
 }
 
-// `number` counts the layers up to the diverting one. Those around it judge the gateway's own connection.
-INLINE int judge_inner_layers(struct request* request, __u32 index) {
-  return index < request->number ? CORDON_ALLOWED : judge_receiver(request, index);
+// `number` counts the layers up to the diverting one. Those around it judge the gateway's own connection,
+// but other attachments on its very cgroup do not cover that.
+GLOBAL int judge_inner_layers(struct request* request, __u32 index) {
+  if (!request) return CORDON_UNDECIDED;
+  if (index >= request->number) return judge_receiver(request, index);
+  struct cordon_layer* layer = layer_at(request, index);
+  struct cordon_layer* diverting = layer_at(request, request->number - 1);
+  if (!layer || !diverting) return CORDON_UNDECIDED;
+  bool is_beside =
+      index + 1 != request->number && layer->kind == CORDON_ATTACHMENT && layer->cgroup == diverting->cgroup;
+  return is_beside ? judge_receiver(request, index) : CORDON_ALLOWED;
 }
 
 enum { NOT_DIVERTED = -1 };
@@ -102,6 +110,31 @@ int sendmsg4(struct bpf_sock_addr* context) { return send_to(context, AF_INET); 
 
 SEC("cgroup/sendmsg6")
 int sendmsg6(struct bpf_sock_addr* context) { return send_to(context, AF_INET6); }
+
+// For a cgroup whose attachment has a gateway. A sandbox's own programs have seen to every layer, and
+// another attachment's may have run just before.
+INLINE int divert_attached(struct bpf_sock_addr* context, int family, bool connects) {
+  struct request request = {.op = CORDON_OP_CONNECT, .target = CORDON_TARGET_ENDPOINT};
+  read_address(context, &request.endpoint, family);
+  if (!connects && request.endpoint.port != CORDON_DNS_PORT) return PASS;
+  if (!find_layers(&request) || request.sandboxes || diversion_to(context->sk, &request.endpoint))
+    return PASS;
+  if (connects) bpf_sk_storage_delete(&diversions, context->sk);
+  int outcome = divert(context, &request, family, connects);
+  if (outcome != NOT_DIVERTED) return outcome == DROP ? DROP : PASS;
+  // The LSM hook may have left it to a diversion that has just ceased to apply.
+  request.flags = BACKSTOP;
+  return enforce(&request, judge_inner_layers) ? fail_with(EACCES) : PASS;
+}
+
+#define ATTACHED(call, family, connects) \
+  SEC("cgroup/" #call)                   \
+  int attached_##call(struct bpf_sock_addr* context) { return divert_attached(context, family, connects); }
+
+ATTACHED(connect4, AF_INET, true)
+ATTACHED(connect6, AF_INET6, true)
+ATTACHED(sendmsg4, AF_INET, false)
+ATTACHED(sendmsg6, AF_INET6, false)
 
 INLINE int show_original(struct bpf_sock_addr* context, int family) {
   struct cordon_endpoint peer = {};

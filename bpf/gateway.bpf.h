@@ -39,7 +39,7 @@ int gateway_ingress(struct __sk_buff* packet) {
 INLINE void copy_address(__be32* to, const __be32* from) { __builtin_memcpy(to, from, 4 * sizeof(*to)); }
 
 INLINE void forget_oldest(struct cordon_layer* served) {
-  struct cordon_admission_key key = admission_key(served->cgroup, served->oldest_admission);
+  struct cordon_admission_key key = admission_key(audience_of(served), served->oldest_admission);
   struct cordon_admission* oldest = bpf_map_lookup_elem(&admissions, &key);
   if (!oldest) return;
   copy_address(served->oldest_admission, oldest->next);
@@ -58,7 +58,7 @@ INLINE void add_classes(struct cordon_classes* known, const struct cordon_classe
 }
 
 INLINE bool admit(struct cordon_layer* served, const struct cordon_admission_call* call) {
-  struct cordon_admission_key key = admission_key(served->cgroup, call->address);
+  struct cordon_admission_key key = admission_key(audience_of(served), call->address);
   struct cordon_admission* known = bpf_map_lookup_elem(&admissions, &key);
   if (known) {
     for (int bank = 0; bank < 2; bank++) add_classes(&known->classes[bank], &call->admission.classes[bank]);
@@ -68,7 +68,7 @@ INLINE bool admit(struct cordon_layer* served, const struct cordon_admission_cal
   if (served->admissions >= CORDON_MAX_ADMISSIONS) forget_oldest(served);
   if (served->admissions >= CORDON_MAX_ADMISSIONS) return false;
   if (bpf_map_update_elem(&admissions, &key, &call->admission, BPF_NOEXIST)) return false;
-  struct cordon_admission* newest = admission_of(served->cgroup, served->newest_admission);
+  struct cordon_admission* newest = admission_of(audience_of(served), served->newest_admission);
   if (served->admissions && newest) copy_address(newest->next, key.address);
   if (!served->admissions) copy_address(served->oldest_admission, key.address);
   copy_address(served->newest_admission, key.address);
@@ -76,7 +76,7 @@ INLINE bool admit(struct cordon_layer* served, const struct cordon_admission_cal
   return true;
 }
 
-// The index of that guardrail, or else of the sandbox that follows them.
+// The index of that guardrail or attachment, or else of the sandbox that follows them.
 GLOBAL int find_judge(struct request* request, __u64 guardrail) {
   if (!request) return 0;
   for (__u32 index = 0; index < CORDON_MAX_GUARDRAILS; index++) {
@@ -134,8 +134,8 @@ INLINE int report_refusal(const struct cordon_layer* served, const struct cordon
     request.client_task = first_task(find_pid(0, diversion->pid), PIDTYPE_PID);
     if (diversion->sandbox != served->cgroup) add_layers_of(&request, diversion->sandbox, 0);
   }
-  keep_concerned_layers(&request);
-  __u32 judge = find_judge(&request, call->guardrail);
+  keep_concerned_layers(&request, false);
+  __u32 judge = find_judge(&request, served->id ? served->id : call->guardrail);
   if (about_request && about_request->fingerprint) {
     // No thread's id has the top bit, and no other gateway has this one's.
     request.number = 1U << 31 | (current_thread() * CORDON_MAX_HELD_REQUESTS +
@@ -192,9 +192,10 @@ int gateway_get(struct bpf_sockopt* context) {
   struct diversion* diversion = bpf_map_lookup_elem(&clients, &key);
   if (!diversion) return PASS;
   call->destination = diversion->original;
-  call->is_nested = diversion->sandbox != served->cgroup;
+  // Other attachments on the same cgroup have judged the address alone, as a nested sandbox has.
+  call->is_nested = diversion->sandbox != served->cgroup || served->kind == CORDON_ATTACHMENT;
   call->name[0] = 0;
-  struct cordon_admission* admission = admission_of(served->cgroup, diversion->original.address);
+  struct cordon_admission* admission = admission_of(audience_of(served), diversion->original.address);
   if (admission) __builtin_memcpy(call->name, admission->name, sizeof(call->name));
   STORE(context->optlen, sizeof(*call));
   STORE(context->retval, 0);

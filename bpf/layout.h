@@ -246,7 +246,14 @@ struct cordon_layer {
   __u32 table_words;
   __u32 owner;  // the tag shared by sandboxes of one user in one folder; its top bit is clear
   __u32 audit;  // enum cordon_mode
-  __u64 job;    // the launcher's process group, in which the command starts
+  union {
+    __u64 job;  // the launcher's process group, in which the command starts
+    // Of a container and its guardrails. A job leaves the second 0.
+    struct {
+      __u32 user_namespace;
+      __u32 pid_namespace;
+    } container;
+  };
   __u32 kind;   // enum cordon_kind
   __u32 next;   // one more than the slot of the next layer that hangs from the same cgroup, or 0
   __u32 level;  // of the cgroup, which the hooks fill in
@@ -270,7 +277,8 @@ struct cordon_layer {
   __u64 refused;
   __u64 limits_reported[4];
   __u64 last_revision;  // that was tried, since a number must never mean two policies
-  // A gateway is a layer of its own, beside the sandbox that it serves. Each has the other's cgroup.
+  // A gateway is a layer of its own, beside the sandbox that it serves. Each has the other's cgroup. An
+  // attachment goes by its id instead, which `slots` then holds too.
   __u64 gateway;
   __u64 served;
   __u16 gateway_ports[2][2];  // by "is UDP" and "is IPv6"

@@ -38,7 +38,11 @@ int BPF_PROG(socket_create, int family, int type, int protocol, int by_kernel) {
   if (is_supported_socket(family, type, protocol)) return 0;
   struct request request = {.op = CORDON_OP_SOCKET, .number = family};
   request.detail = (__u32)type << 16 | (protocol & 0xffff);
-  return find_layers(&request) ? enforce(&request, judge_socket) : 0;
+  if (!find_layers(&request)) return 0;
+  // su, sudo and useradd go on only if the kernel seems to have no audit at all.
+  if (family == AF_NETLINK && protocol == NETLINK_AUDIT && containers_user_namespace(&request))
+    return -EPROTONOSUPPORT;
+  return enforce(&request, judge_socket);
 }
 
 // `cgroup` is the socket's, and `number` its local port.
@@ -60,6 +64,16 @@ INLINE bool is_users_inet_socket(struct sock* sock) {
   if (!sock) return false;
   unsigned short family = sock->__sk_common.skc_family;
   return (family == AF_INET || family == AF_INET6) && !BPF_CORE_READ_BITFIELD_PROBED(sock, sk_kern_sock);
+}
+
+// Outside a sandbox no program checks packets, so only what an attachment's programs will surely see counts.
+INLINE bool will_be_diverted(struct request* request, bool connecting) {
+  __u32 count = diverting_layer(request, 0);
+  if (!count || request->sandboxes) return count;
+  struct cordon_layer* layer = layer_at(request, count - 1);
+  bool is_seen =
+      connecting || (request->endpoint.protocol == CORDON_UDP && request->endpoint.port == CORDON_DNS_PORT);
+  return is_seen && layer && ancestor_id(request->peer_cgroup, layer->level) == layer->cgroup;
 }
 
 // The address is the kernel's own copy, so the caller cannot change it afterwards.
@@ -88,9 +102,10 @@ INLINE int aim(struct sock* sock, const void* raw_address, bool connecting) {
     return 0;
   request.number = sock->__sk_common.skc_num;
   request.network = sock->__sk_common.skc_net.net->ns.inum;
-  bool is_diverted = diverting_layer(&request, 0);
+  bool is_diverted = will_be_diverted(&request, connecting);
   // Resolvers connect a datagram socket to each of a name's addresses, only to sort them.
-  bool may_only_sort = connecting && request.endpoint.protocol == CORDON_UDP && request.subject.address;
+  bool may_only_sort =
+      request.sandboxes && connecting && request.endpoint.protocol == CORDON_UDP && request.subject.address;
   bool stays_here = request.sandboxes && cordon_is_loopback(request.endpoint.address);
   if (is_diverted || may_only_sort || stays_here) request.flags = DEFERRED;
   // The cgroup programs record the others, but for questions to the gateway.
@@ -152,6 +167,9 @@ int BPF_PROG(socket_setsockopt, struct socket* socket, int level, int option) {
                (level == IPPROTO_IP ? option == IP_ADD_MEMBERSHIP || option == IP_ADD_SOURCE_MEMBERSHIP
                                     : option == IPV6_ADD_MEMBERSHIP);
   struct request request = {.op = CORDON_OP_CONNECT, .target = CORDON_TARGET_ENDPOINT};
+  // With CAP_NET_RAW, a container could send its gateway datagrams in the name server's name.
+  if (option == (level == IPPROTO_IP ? IP_TRANSPARENT : IPV6_TRANSPARENT))
+    return find_sandboxes(&request) && containers_user_namespace(&request) ? -EPERM : 0;
   if (!joins || !is_users_inet_socket(socket->sk) || !find_layers(&request)) return 0;
   // The announcements go to 224.0.0.22 and ff02::16.
   request.endpoint.protocol = CORDON_ICMP;

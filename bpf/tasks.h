@@ -50,9 +50,8 @@ MAP(namespace_dwellers, BPF_MAP_TYPE_LRU_HASH, __u64, __u32, 1024, 0);
 
 // The user namespace that is a child of the caller's, and is `inner` or lies above it. 0 if there is none.
 GLOBAL __u64 child_namespace_around(__u64 inner) {
-  enum { MAX_NESTING = 33 };
   __u64 own = (__u64)FIELD(task_struct, bpf_get_current_task(), cred, user_ns);
-  for (int round = 0; round < MAX_NESTING && inner && inner != own; round++) {
+  for (int round = 0; round < MAX_NAMESPACE_DEPTH && inner && inner != own; round++) {
     __u64 parent = (__u64)FIELD(user_namespace, inner, parent);
     if (parent == own) return inner;
     inner = parent;

@@ -74,6 +74,7 @@ set_target_properties(cordon-import-code cordon-authoring-code cordon-gateway-co
                       PROPERTIES UNITY_BUILD_BATCH_SIZE 4)
 
 cordon_folder(git_guard cordon::base)
+cordon_folder(oci cordon::launch)
 
 # The portable packages could not bring Debian 12's libstdc++.so along, since it needs glibc 2.36.
 if(NOT CORDON_FUZZ AND NOT CORDON_SANITIZE)
@@ -91,6 +92,10 @@ function(cordon_program name folder)
 endfunction()
 
 cordon_program(cordon cli)
+cordon_program(cordon-runc oci)
+add_custom_command(TARGET cordon-runc POST_BUILD
+                   COMMAND ${CMAKE_COMMAND} -E create_symlink cordon-runc $<TARGET_FILE_DIR:cordon-runc>/cordon-crun)
+install(FILES $<TARGET_FILE_DIR:cordon-runc>/cordon-crun TYPE BIN)
 # It goes on a sandbox's PATH, so it has a folder to itself.
 add_executable(cordon-git-guard git_guard/main.cpp)
 target_link_libraries(cordon-git-guard PRIVATE cordon::git_guard)

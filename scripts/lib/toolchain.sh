@@ -101,7 +101,14 @@ install_guest_programs() {
 readonly guest_servers=(nginx openssh-server openssh-sftp-server systemd-resolved libsystemd-shared busybox-static
     nfs-kernel-server nfs-common rpcbind samba ecryptfs-utils apparmor)
 unpack_guest_servers() {
-    local packages=("${guest_servers[@]}") folder=$checkout/build/servers deb
+    unpack_packages servers "${guest_servers[@]}"
+    install_packages libyajl-dev
+    unpack_packages runtimes runc crun
+}
+
+# unpack_packages FOLDER PACKAGE...
+unpack_packages() {
+    local packages=("${@:2}") folder=$checkout/build/$1 deb
     [[ $(cat "$folder/packages" 2>/dev/null) != "${packages[*]}" ]] || return 0
     say "unpacking ${packages[*]}"
     refresh_package_lists
@@ -130,13 +137,30 @@ install_agents() {
 
 # uv, Go, Rust and a newer Python, for the guest to run from a home folder. They take about 1 GB.
 install_tools() {
-    local folder=$checkout/build/tools
     install_packages default-jdk-headless python3-pip python3-requests ripgrep
-    [[ ! -x $folder/bin/cargo || ! -x $checkout/build/python/bin/python3.13 ]] || return 0
-    command -v micromamba >/dev/null || die "these tests need micromamba on PATH, to install uv, Go, Rust and Python"
-    say "installing uv, Go, Rust and Python from conda-forge"
-    micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge --no-deps \
-        uv go rust "rust-std-$(uname -m)-unknown-linux-gnu" </dev/null >&2 || die "could not install the tools"
-    micromamba create --quiet --yes --prefix "$checkout/build/python" --override-channels --channel conda-forge \
-        python=3.13 </dev/null >&2 || die "could not install Python 3.13"
+    from_conda_forge tools cargo --no-deps uv go rust "rust-std-$(uname -m)-unknown-linux-gnu"
+    from_conda_forge python python3.13 python=3.13
+}
+
+# from_conda_forge FOLDER PROGRAM PACKAGE...: unless PROGRAM is there already.
+from_conda_forge() {
+    [[ ! -x $checkout/build/$1/bin/$2 ]] || return 0
+    command -v micromamba >/dev/null || die "these tests need micromamba on PATH, to install ${*:3}"
+    say "installing ${*:3} from conda-forge"
+    micromamba create --quiet --yes --prefix "$checkout/build/$1" --override-channels --channel conda-forge "${@:3}" \
+        </dev/null >&2 || die "could not install ${*:3}"
+}
+
+# Podman, Docker and containerd, newer runtimes than Debian's, and images, for the guest to run.
+install_engines() {
+    install_packages iptables uidmap libgpgme11 libdevmapper1.02.1 libslirp0 dbus-user-session
+    unpack_packages engines podman conmon catatonit slirp4netns golang-github-containers-common \
+        golang-github-containers-image containernetworking-plugins docker.io tini containerd etcd-server
+    from_conda_forge newer-runtimes crun runc crun
+    "$checkout/tests/kernel/containers/make-images"
+}
+
+install_kubernetes() {
+    install_engines
+    from_conda_forge kubernetes helm kubernetes-server kubernetes-client kubernetes-helm coredns
 }

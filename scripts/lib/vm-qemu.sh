@@ -52,14 +52,14 @@ add_virtiofs() {
         kill -0 $! 2>/dev/null || die "virtiofsd failed: $(<"$run_dir/virtiofs.log")"
         sleep 0.1
     done
-    qemu+=(-object 'memory-backend-memfd,id=memory,size=3G,share=on' -machine memory-backend=memory
+    qemu+=(-object "memory-backend-memfd,id=memory,size=$memory,share=on" -machine memory-backend=memory
         -chardev 'socket,id=virtiofs,path=virtiofs' -device 'vhost-user-fs-pci,chardev=virtiofs,tag=folder')
 }
 
 start_qemu() {
     local index port qemu given=$append append=''
     choose_processor
-    qemu+=(-nodefaults -no-user-config -display none -no-reboot -smp "${parallel:-$((counts ? 1 : 2))}" -m 3G
+    qemu+=(-nodefaults -no-user-config -display none -no-reboot -smp "${parallel:-$((counts ? 1 : 2))}" -m "$memory"
         -kernel "$kernel_dir/kernel" -initrd initramfs -serial file:console -device virtio-serial-pci
         -append "quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check cordon.vm$append$given")
     [[ ! $virtiofs ]] || add_virtiofs

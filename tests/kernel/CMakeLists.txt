@@ -12,4 +12,4 @@ target_link_options(cordon-probe PRIVATE -static)
 add_executable(cordon-sleep sleep/main.cpp)
 target_link_options(cordon-sleep PRIVATE -static)
 
-add_dependencies(cordon-tests cordon-kernel-tests cordon-probe cordon-sleep cordon cordond cordon-gateway cordon-worker cordon-git-guard libcordon)
+add_dependencies(cordon-tests cordon-kernel-tests cordon-probe cordon-sleep cordon cordon-runc cordond cordon-gateway cordon-worker cordon-git-guard libcordon)

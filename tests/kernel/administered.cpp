@@ -15,6 +15,7 @@ void Administered::SetUp() {
 void Administered::TearDown() {
   must(R"sh(rm -rf /etc/cordon; cordon reload
     for team in /sys/fs/cgroup/team*; do
+      case $team in *-gateway-*) continue; esac
       ! test -d $team || { echo 1 >$team/cgroup.kill; await "find $team -depth -type d -exec rmdir {} + 2>/dev/null"; }
     done
     await 'test -z "$(ls /run/cordon/attachments)"')sh",

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "administered.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "daemon_fixture.h"
 

@@ -22,7 +22,7 @@ namespace {
 constexpr const char* kSetUpMachine = R"sh(
 mkdir -p /opt/cordon
 mount -t tmpfs -o mode=755 none /opt/cordon
-cp "$built/cordon" "$services/cordond" "$services/cordon-gateway" "$services/cordon-worker" /opt/cordon
+cp -P "$built/cordon" "$built/cordon-runc" "$built/cordon-crun" "$services/cordond" "$services/cordon-gateway" "$services/cordon-worker" /opt/cordon
 cp -r "$built/../libexec" /opt
 mkdir /run/sanitizers
 # Polling with one that is linked dynamically would take half of an emulated processor.

@@ -32,8 +32,8 @@ TEST_F(AdminPolicies, WhatALayerCannotEnforceIsAnError) {
            {CORDON_GUARDRAIL, "network.allow = ['example.com']", "network.deny = ['example.com']",
             "starts from `open`"},
            {CORDON_GUARDRAIL, "network.deny = ['example.com:22']", "network.deny = ['*:22']", "every port"},
-           {CORDON_ATTACHMENT, "network.deny = ['example.com']", "network.deny = ['localhost']",
-            "not host names"},
+           {CORDON_ATTACHMENT, "http.deny = ['GET example.com/**']", "network.deny = ['example.com']",
+            "cannot enforce"},
            {CORDON_GUARDRAIL, "limits.pids = 5", "audit.only = true", "cannot enforce"},
            {CORDON_GUARDRAIL, "attach.cgroup = '/x'", "env.deny = ['X']", "cannot enforce"},
            {CORDON_ATTACHMENT, "env.deny = ['X']", "extends = ['credentials']", "cannot enforce"},
@@ -41,14 +41,17 @@ TEST_F(AdminPolicies, WhatALayerCannotEnforceIsAnError) {
     const std::string failure = failure_of([&] { static_cast<void>(read(each.kind, each.wrong)); });
     EXPECT_TRUE(holds(failure, each.cause)) << each.wrong;
     EXPECT_TRUE(holds(failure, "p.toml:1"));
-    EXPECT_EQ(failure_of([&] { resolve_admin_policy(read(each.kind, each.right), {"", {kHome}}); }), "");
+    EXPECT_EQ(failure_of([&] {
+                resolve_admin_policy(each.kind, read(each.kind, each.right), {"", {kHome}});
+              }),
+              "");
   }
 }
 
 TEST_F(AdminPolicies, HomeIsEachUsersAndAClaimedOneGetsOnlyDenials) {
-  const Policy policy =
-      resolve_admin_policy(read(CORDON_GUARDRAIL, "files.deny = ['~/.ssh']\nfiles.read = ['~/.ssh/config']"),
-                           {"", {"/cordon-test/a", "/cordon-test/b"}, {"/cordon-test/claimed"}});
+  const Policy policy = resolve_admin_policy(
+      CORDON_GUARDRAIL, read(CORDON_GUARDRAIL, "files.deny = ['~/.ssh']\nfiles.read = ['~/.ssh/config']"),
+      {"", {"/cordon-test/a", "/cordon-test/b"}, {"/cordon-test/claimed"}});
   expect_rights(
       policy, {"-- /cordon-test/a/.ssh/id", "r- /cordon-test/b/.ssh/config",
                "-- /cordon-test/claimed/.ssh/config", "-- /home/made-later/.ssh/id", "rw /cordon-test/a/x"});
@@ -56,8 +59,9 @@ TEST_F(AdminPolicies, HomeIsEachUsersAndAClaimedOneGetsOnlyDenials) {
 
 TEST_F(AdminPolicies, OneThatOnlyRecordsJudgesNothing) {
   const auto judged = [this](const std::string& text) {
-    return judged_operations(CORDON_GUARDRAIL,
-                             resolve_admin_policy(read(CORDON_GUARDRAIL, text), {"", {kHome}}));
+    return judged_operations(
+        CORDON_GUARDRAIL,
+        resolve_admin_policy(CORDON_GUARDRAIL, read(CORDON_GUARDRAIL, text), {"", {kHome}}));
   };
   EXPECT_EQ(judged("audit.record = ['exec', 'file.write ~']"), 0U);
   EXPECT_EQ(judged("exec.deny = ['/x']"), 1U << CORDON_OP_EXEC);

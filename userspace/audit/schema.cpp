@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
+
 namespace cordon {
 namespace {
 
@@ -22,6 +24,10 @@ CREATE TABLE writer (is_open INTEGER, written_us INTEGER, boot TEXT);
 INSERT INTO writer VALUES (0, 0, '');
 )sql";
 
+bool has_container_columns(const Database& database) {
+  return database.number("SELECT count(*) FROM pragma_table_info('events') WHERE name = 'container_id'") != 0;
+}
+
 }  // namespace
 
 bool has_schema(const Database& database) {
@@ -39,6 +45,22 @@ bool has_schema(const Database& database) {
 void create_schema(const Database& database) {
   database.execute(fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
                                kTables, kApplicationId, kSchemaVersion));
+}
+
+std::string event_columns() { return fmt::format("{}, {}", kFirstColumns, kContainerColumns); }
+
+std::string events_table(const Database& database) {
+  if (has_container_columns(database)) return "events NOT INDEXED";
+  return fmt::format("(SELECT *, '' AS {} FROM events NOT INDEXED)",
+                     replace_all(std::string(kContainerColumns), ", ", ", '' AS "));
+}
+
+void add_missing_columns(const Database& database) {
+  if (has_container_columns(database)) return;
+  std::string changes;
+  for (const std::string& column : split(kContainerColumns, ','))
+    changes += fmt::format("ALTER TABLE events ADD COLUMN {} TEXT DEFAULT ''; ", column);
+  database.execute(fmt::format("BEGIN; {} COMMIT", changes));
 }
 
 size_t bind_event(Statement& statement, const Event& event, std::string& packed) {
@@ -61,6 +83,9 @@ size_t bind_event(Statement& statement, const Event& event, std::string& packed)
            event.layer, event.rule, event.pid, event.ppid, event.uid, event.exe, event.parent_exe,
            event.count, event.quiet, event.truncated, event.policy, event.total,
            event.reason == CORDON_OWN_PROTECTED || event.reason == CORDON_PROTECTED_NAME);
+  const Container& container = event.container;
+  bind_all(container.id, container.name, container.image, container.pod, container.pod_namespace,
+           container.policy);
   return bytes;
 }
 
@@ -82,6 +107,9 @@ Event read_event(const Statement& row) {
            event.destination, event.name, event.is_attached, event.is_confined, event.host, event.seq, packed,
            event.layer, event.rule, event.pid, event.ppid, event.uid, event.exe, event.parent_exe,
            event.count, event.quiet, event.truncated, event.policy, event.total, is_protected);
+  Container& container = event.container;
+  read_all(container.id, container.name, container.image, container.pod, container.pod_namespace,
+           container.policy);
   if (const auto* known = std::ranges::find(kDecisionNames, decision); known != kDecisionNames.end())
     event.decision = static_cast<cordon_decision>(known - kDecisionNames.begin());
   if (is_protected)

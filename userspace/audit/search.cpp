@@ -22,6 +22,10 @@ class Conditions {
     if (only_user) any_of("owner = @", std::array{*only_user, kEveryone});
     any_of("owner = @", filter.users);
     any_of("sandbox = @ OR sandbox_id = @", filter.sandboxes);
+    any_of("container = @ OR (length(@) >= 12 AND instr(container_id, @) = 1)", filter.containers);
+    any_of("instr(image, @)", filter.images);
+    any_of("pod = @", filter.pods);
+    any_of("namespace = @", filter.namespaces);
     any_of("decision = @", filter.decisions);
     any_of("op = @ OR (op > @ AND substr(op, 1, length(@) + 1) = @ || '.')", filter.operations);
     if (filter.only_unconfined) sql_ += " AND attached AND NOT confined AND decision != ''";
@@ -38,9 +42,9 @@ class Conditions {
   }
 
   // Its parameters are the lowest and the highest id.
-  [[nodiscard]] std::string query(std::string_view columns, std::string_view ending) const {
-    return fmt::format("SELECT {} FROM events NOT INDEXED WHERE id BETWEEN ?1 AND ?2{} {}", columns, sql_,
-                       ending);
+  [[nodiscard]] std::string query(std::string_view table, std::string_view columns,
+                                  std::string_view ending) const {
+    return fmt::format("SELECT {} FROM {} WHERE id BETWEEN ?1 AND ?2{} {}", columns, table, sql_, ending);
   }
 
   void start(Statement& statement, int64_t lowest, int64_t highest) const {
@@ -84,7 +88,7 @@ class Conditions {
 // The id of the `wanted`th match from the end, or `lowest` if there are fewer.
 int64_t first_of_last(Database& database, const Conditions& conditions, uint64_t wanted, int64_t lowest,
                       int64_t highest) {
-  Statement ids = database.prepare(conditions.query("id", "ORDER BY id DESC"));
+  Statement ids = database.prepare(conditions.query(events_table(database), "id", "ORDER BY id DESC"));
   for (; highest >= lowest; highest -= kScannedRows) {
     database.give_up_after(kPatience);
     for (conditions.start(ids, highest - kScannedRows + 1, highest); ids.step();) {
@@ -104,9 +108,10 @@ void search_store(const std::string& path, const Filter& filter, std::optional<u
   const int64_t highest = database.number("SELECT max(id) FROM events");
   int64_t next = database.number("SELECT min(id) FROM events");
   if (filter.last != 0) next = first_of_last(database, conditions, filter.last, next, highest);
-  const int id_column = static_cast<int>(std::ranges::count(kEventColumns, ',')) + 1;
-  Statement rows = database.prepare(
-      conditions.query(fmt::format("{}, id", kEventColumns), fmt::format("ORDER BY id LIMIT {}", kPageRows)));
+  const int id_column = static_cast<int>(std::ranges::count(event_columns(), ',')) + 1;
+  Statement rows =
+      database.prepare(conditions.query(events_table(database), fmt::format("{}, id", event_columns()),
+                                        fmt::format("ORDER BY id LIMIT {}", kPageRows)));
   while (next <= highest) {
     const int64_t end = std::min(next + kScannedRows, highest);
     std::vector<Event> page;

@@ -24,13 +24,14 @@ Database open_for_writing(const std::string& path) {
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; "
       "PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -512");
   if (is_new) create_schema(database);
+  add_missing_columns(database);
   return database;
 }
 
 std::string insertion() {
   std::string places;
-  for (const char byte : kEventColumns) places += byte == ',' ? "?, " : "";
-  return fmt::format("INSERT INTO events ({}, account, bytes) VALUES ({}?, ?, ?)", kEventColumns, places);
+  for (const char byte : event_columns()) places += byte == ',' ? "?, " : "";
+  return fmt::format("INSERT INTO events ({}, account, bytes) VALUES ({}?, ?, ?)", event_columns(), places);
 }
 
 }  // namespace

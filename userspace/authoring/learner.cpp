@@ -30,6 +30,10 @@ Learner::Learner(std::vector<std::string> extends, Context context)
   }
 }
 
+Learner::Learner(const std::string& base) : extends_{base}, paths_(TouchedPaths::of_container()) {}
+
+Learner Learner::for_container(const std::string& base) { return Learner(base); }
+
 PolicyChoice Learner::trial() const {
   Source additions{
       .rules = {{.kind = RuleKind::kNetAllow, .text = "learning.invalid:443", .origin = "learn"}}};
@@ -115,7 +119,7 @@ bool Learner::hear(const Event& event) {
 }
 
 std::string Learner::rule_for(const std::string& pattern) const {
-  if (!pattern.starts_with('/')) return pattern;
+  if (!pattern.starts_with('/') || paths_.are_a_containers()) return pattern;
   const std::string home = escape_glob(resolve_links(context_.homes.front()).back());
   const std::string folder = escape_glob(context_.folder);
   // An agent's socket has another name at each log-in.
@@ -141,8 +145,8 @@ void Learner::add_grant(Lesson& lesson, RuleKind kind, const std::string& patter
   if (risk.empty() && kind == RuleKind::kNetListen) risk = "other machines can connect to it";
   if (risk.empty() && kind == RuleKind::kUnixConnect)
     risk = "a program outside the sandbox does what is asked there";
-  if (risk.empty() && kind == RuleKind::kWrite && (rule.starts_with('/') || rule.starts_with('~')) &&
-      !rule.starts_with("/dev/"))
+  if (risk.empty() && kind == RuleKind::kWrite && !paths_.are_a_containers() &&
+      (rule.starts_with('/') || rule.starts_with('~')) && !rule.starts_with("/dev/"))
     risk = "it is outside the project, where other programs may rely on it";
   lesson.draft.add(kind, rule, risk.empty() ? "" : fmt::format("RISK: {}", risk));
   if (!risk.empty())

@@ -15,6 +15,9 @@ class Learner {
   // `extends` names the policy to start from.
   Learner(std::vector<std::string> extends, Context context);
 
+  // Its paths are not this machine's, so none is looked at, and all are written in full.
+  static Learner for_container(const std::string& base);
+
   // The policy to run the command under. It has a gateway, so that hosts are seen by their names.
   [[nodiscard]] PolicyChoice trial() const;
 
@@ -28,6 +31,8 @@ class Learner {
   [[nodiscard]] Lesson conclude(const std::vector<std::string>& command, int status) const;
 
  private:
+  explicit Learner(const std::string& base);
+
   bool hear_of_file(const Event& event);
   void hear_of_host(const Event& event);
   void note_written(const std::string& path);

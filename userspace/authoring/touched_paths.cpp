@@ -18,11 +18,6 @@ constexpr const char* kSeparators = "._-";
 
 std::string name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-bool is_there(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
-}
-
 // Where a process id, a time or mkstemp's letters seem to start.
 size_t start_of_random_part(const std::string& name) {
   for (size_t start = 0, end = 0; start < name.size(); start = end + 1) {
@@ -66,6 +61,18 @@ TouchedPaths::TouchedPaths(const Context& context) {
   add_with_parents(context.folder);
 }
 
+TouchedPaths TouchedPaths::of_container() {
+  TouchedPaths paths({.folder = "/", .homes = {"/root"}});
+  paths.are_a_containers_ = true;
+  return paths;
+}
+
+bool TouchedPaths::is_there(const std::string& path) const {
+  if (are_a_containers_) return !removed_.contains(std::hash<std::string>()(path));
+  std::error_code ignored;
+  return std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
+}
+
 std::string TouchedPaths::entry_of_floor(const std::string& path) const {
   std::string entry = path;
   while (!floors_.contains(entry) && !floors_.contains(parent_path(entry))) entry = parent_path(entry);
@@ -74,6 +81,8 @@ std::string TouchedPaths::entry_of_floor(const std::string& path) const {
 
 void TouchedPaths::add(const std::string& path, Use use) {
   if (use == Use::kMake) made_.insert(std::hash<std::string>()(path));
+  if (use == Use::kMake) removed_.erase(std::hash<std::string>()(path));
+  if (use == Use::kRemove && are_a_containers_) removed_.insert(std::hash<std::string>()(path));
   // It is there for the next run.
   if (use == Use::kMake && floors_.contains(path)) return;
   const bool reads_project = use == Use::kRead && !workspace_.empty() && path_beneath(path, workspace_);

@@ -22,6 +22,9 @@ class TouchedPaths {
 
   explicit TouchedPaths(const Context& context);
 
+  static TouchedPaths of_container();
+  [[nodiscard]] bool are_a_containers() const { return are_a_containers_; }
+
   void add(const std::string& path, Use use);
   [[nodiscard]] bool was_made(const std::string& path) const {
     return made_.contains(std::hash<std::string>()(path));
@@ -32,6 +35,7 @@ class TouchedPaths {
 
  private:
   [[nodiscard]] std::string entry_of_floor(const std::string& path) const;
+  [[nodiscard]] bool is_there(const std::string& path) const;
   [[nodiscard]] bool is_temporary(const std::string& path) const;
   [[nodiscard]] Grant grant_for(const std::string& entry, std::string common, bool writes) const;
   [[nodiscard]] std::string temporary_glob(const std::string& entry) const;
@@ -42,6 +46,8 @@ class TouchedPaths {
   std::map<std::string, std::string> read_;
   std::map<std::string, std::string> written_;
   std::set<size_t> made_;
+  std::set<size_t> removed_;  // and not made again
+  bool are_a_containers_ = false;
 };
 
 }  // namespace cordon

@@ -1,8 +1,11 @@
 #include "base/io.h"
 
+#include <linux/openat2.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <array>
 #include <cerrno>
@@ -83,6 +86,22 @@ bool wait_for(std::span<pollfd> descriptors, Timeout timeout) {
 bool wait_for(int fd, short events, Timeout timeout) {
   pollfd descriptor{fd, events, 0};
   return wait_for({&descriptor, 1}, timeout);
+}
+
+Fd open_in_root(int root, const char* path, int flags) {
+  // A rename anywhere on the machine makes a path with ".." fail for the moment.
+  constexpr int kMaxTries = 100;
+  const open_how how{.flags = static_cast<uint64_t>(flags | O_CLOEXEC), .resolve = RESOLVE_IN_ROOT};
+  for (int tries = 0;; tries++) {
+    Fd file(static_cast<int>(syscall(SYS_openat2, root, path, &how, sizeof(how))));
+    if (file || errno != EAGAIN || tries == kMaxTries) return file;
+  }
+}
+
+Fd memory_file(const char* name, std::string_view bytes) {
+  Fd file(checked(memfd_create(name, MFD_CLOEXEC), "make the memory file", name));
+  write_all(file.get(), bytes, name);
+  return file;
 }
 
 std::pair<Fd, Fd> make_socket_pair() {

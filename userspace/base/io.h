@@ -18,6 +18,9 @@ inline constexpr Timeout kForever = std::nullopt;
 
 Fd open_file(const std::string& path, int flags, int folder = AT_FDCWD, mode_t mode = 0666);
 
+// As if `root` were /. Empty if that fails.
+Fd open_in_root(int root, const char* path, int flags);
+
 // Reads to the end, or until more than `limit` bytes have come.
 std::string read_all(int fd, std::string_view name, size_t limit = SIZE_MAX);
 std::string read_file(const std::string& path, int folder = AT_FDCWD);
@@ -37,6 +40,7 @@ bool wait_for(std::span<pollfd> descriptors, Timeout timeout);
 bool wait_for(int fd, short events, Timeout timeout);
 
 std::pair<Fd, Fd> make_socket_pair();
+Fd memory_file(const char* name, std::string_view bytes);
 
 // A flag that poll() can wait for.
 class EventFd {

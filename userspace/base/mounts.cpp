@@ -67,6 +67,9 @@ MountTable MountTable::parse(const std::string& mountinfo) {
     if (root.ends_with("//deleted")) root.resize(root.rfind("//"));
     // Namespace files, and cgroups above the reader's namespace, have no path.
     if (!root.starts_with('/') || path_beneath(root, "/..")) continue;
+    // A container's runtime hides files under /dev/null, and a denial of one of them must not shut that.
+    const std::string_view point = LIBMOUNT(mnt_fs_get_target)(entry);
+    if (root == "/null" && (point.starts_with("/proc/") || point.starts_with("/sys/"))) continue;
     const dev_t device = LIBMOUNT(mnt_fs_get_devno)(entry);
     mounts.push_back({major(device) << kMinorBits | minor(device), std::move(root),
                       LIBMOUNT(mnt_fs_get_target)(entry), LIBMOUNT(mnt_fs_get_fstype)(entry),
@@ -119,6 +122,15 @@ std::vector<std::string> MountTable::names_of(const FilesystemPath& place) const
   names.reserve(found.size());
   for (auto& entry : found) names.push_back(std::move(entry.second));
   return names;
+}
+
+std::vector<std::string> MountTable::places_showing(const FilesystemPath& place) const {
+  std::vector<std::string> places = names_of(place);
+  for (const Mount& mount : mounts_) {
+    if (mount.device == place.device && mount.root != place.path && path_beneath(mount.root, place.path))
+      places.push_back(mount.point);
+  }
+  return places;
 }
 
 std::vector<std::string> MountTable::aliases_of(const std::string& path) const {

@@ -38,6 +38,8 @@ class MountTable {
   [[nodiscard]] std::optional<FilesystemPath> locate(const std::string& path) const;
   // Every name that the mounts give it, the most specific mount's first.
   [[nodiscard]] std::vector<std::string> names_of(const FilesystemPath& place) const;
+  // Those names, and the mounts of anything beneath it.
+  [[nodiscard]] std::vector<std::string> places_showing(const FilesystemPath& place) const;
   // This path, and the others that lead to the same place.
   [[nodiscard]] std::vector<std::string> aliases_of(const std::string& path) const;
 

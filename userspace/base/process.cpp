@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -80,6 +81,20 @@ uint64_t Process::status_field(size_t after_name) const {
 uint64_t Process::start_time() const { return status_field(19); }
 
 uint64_t Process::terminal() const { return status_field(4); }
+
+uint32_t Process::namespace_of(const char* kind) const {
+  struct stat status {};
+  checked(fstat(open_entry(fmt::format("ns/{}", kind)).get(), &status), "inspect a namespace");
+  return status.st_ino;
+}
+
+uint64_t Process::reachable_capabilities() const {
+  const std::string status = read_entry("status");
+  uint64_t capabilities = 0;
+  for (const char* set : {"CapInh:", "CapPrm:", "CapBnd:"})
+    capabilities |= std::stoull(field(status, set), nullptr, 16);
+  return capabilities;
+}
 
 std::string Process::cgroup() const { return field(read_entry("cgroup"), "0::"); }
 

@@ -39,6 +39,10 @@ class Process {
   [[nodiscard]] uint64_t start_time() const;
   // The device of its controlling terminal, or 0.
   [[nodiscard]] uint64_t terminal() const;
+  // The number of one of its namespaces, as in "pid".
+  [[nodiscard]] uint32_t namespace_of(const char* kind) const;
+  // A bit for each capability that it, or a program that it starts, could hold.
+  [[nodiscard]] uint64_t reachable_capabilities() const;
   // Its place in the cgroup v2 tree.
   [[nodiscard]] std::string cgroup() const;
 

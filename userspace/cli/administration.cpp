@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/launch.h"
 #include "launch/connection.h"
+#include "launch/containers/container_changes.h"
 #include "policy/load/admin_policy.h"
 
 namespace cordon {
@@ -32,7 +33,12 @@ int attach_command(const Arguments& arguments) {
 
 int detach_command(const Arguments& arguments) { return administer(DetachRequest{arguments.name}); }
 
-int reload_command(const Arguments& /*arguments*/) { return administer(ReloadRequest{}); }
+int reload_command(const Arguments& /*arguments*/) {
+  const int status = administer(ReloadRequest{});
+  const std::vector<std::string> problems = reload_containers();
+  print_warnings(problems, "problem");
+  return problems.empty() ? status : 1;
+}
 
 int metrics_command(const Arguments& /*arguments*/) {
   start_daemon_if_root();

@@ -20,7 +20,7 @@ std::optional<Description> find_sandbox(const Arguments& arguments, const std::s
   std::optional<Channel> channel = arguments.save ? try_connect() : connect_to_daemon();
   std::vector<SandboxInfo> found =
       channel ? ask<SandboxList>(*channel, ListRequest{}).sandboxes : std::vector<SandboxInfo>();
-  std::erase_if(found, [](const SandboxInfo& info) { return info.uid != getuid(); });
+  std::erase_if(found, [](const SandboxInfo& info) { return info.uid != getuid() || info.container; });
   const auto is_elsewhere = [&folder](const SandboxInfo& info) { return !path_beneath(folder, info.folder); };
   if (arguments.save || !std::ranges::all_of(found, is_elsewhere)) std::erase_if(found, is_elsewhere);
   if (found.size() == 1) return describe_sandbox(found[0].id);

@@ -165,6 +165,10 @@ class Parser {
             "Write a policy from one run of a trusted command: cordon learn -o FILE [--] COMMAND...");
     add_text(learn, "-o,--output", arguments_.file, "Where to write it")->type_name("FILE")->required();
     add_policies(learn);
+    learn
+        .add_option("--container", arguments_.name,
+                    "Run nothing; learn from what this container has done under audit.only")
+        ->type_name("NAME");
 
     CLI::App& import = add("import", import_command, "Print another sandbox's settings as a policy");
     import.add_option("--from", arguments_.format, "Whose settings they are")
@@ -194,7 +198,7 @@ class Parser {
     CLI::App& check = add("check", check_command, "Check a policy for errors and doubtful rules");
     check.add_option("policy", arguments_.target, "A policy file or a preset")->required();
     check.add_option("--as", arguments_.format, "Read it as such; by default its folder decides")
-        ->check(CLI::IsMember({"run", "guardrail", "attachment"}));
+        ->check(CLI::IsMember({"run", "guardrail", "attachment", "container"}));
   }
 
   void add_filters(CLI::App& command) {
@@ -219,6 +223,12 @@ class Parser {
     repeatable(command.add_option("--target", filter.targets,
                                   "With this in its path or host; with a *, a glob for the whole"),
                "TEXT");
+    repeatable(command.add_option("--container", filter.containers, "Of this container, by name or id"),
+               "NAME");
+    repeatable(command.add_option("--image", filter.images, "Of containers with this in their image's name"),
+               "TEXT");
+    repeatable(command.add_option("--pod", filter.pods, "Of this pod"), "NAME");
+    repeatable(command.add_option("--namespace", filter.namespaces, "Of the pods in this namespace"), "NAME");
     command.add_flag("--unconfined", filter.only_unconfined, "What an attachment saw outside any sandbox");
     command.add_option("-n,--last", filter.last, "Only the newest so many")
         ->type_name("N")
@@ -252,7 +262,8 @@ class Parser {
     add("detach", detach_command, "As root: take an attached policy off")
         .add_option("name", arguments_.name, "Its name or id")
         ->required();
-    add("reload", reload_command, "As root: read /etc/cordon again, for running sandboxes too");
+    add("reload", reload_command,
+        "As root: read /etc/cordon again, for running sandboxes and containers too");
   }
 
   // Parsing stops at COMMAND, so CLI11 gets only what comes before it.

@@ -9,6 +9,7 @@
 #include "compiler/review.h"
 #include "launch/privileges.h"
 #include "policy/load/admin_policy.h"
+#include "policy/load/container_policy.h"
 
 namespace cordon {
 
@@ -22,10 +23,20 @@ cordon_kind kind_of(const Arguments& arguments) {
                                                                                   : CORDON_SANDBOX;
 }
 
+bool is_for_containers(const Arguments& arguments) {
+  if (!arguments.format.empty()) return arguments.format == "container";
+  return std::filesystem::absolute(arguments.target).parent_path().filename() == kContainersFolder;
+}
+
+void check_container_policy(const std::string& name) {
+  const MountTable mounts({{.device = 1, .root = "/", .point = "/", .type = "overlay"}});
+  compile(resolve_container_policy(read_container_policy({name}), container_context("", ""), mounts), mounts);
+}
+
 std::vector<std::string> check_admin_policy(cordon_kind kind, const std::string& name) {
   const AdminReading reading = read_admin_policy(kind, {name});
   if (!reading.policy.cgroup.empty()) check_cgroup_path(reading.policy.cgroup);
-  compile(resolve_admin_policy(reading.policy, {"", every_home("")}), MountTable::of_this_process(),
+  compile(resolve_admin_policy(kind, reading.policy, {"", every_home("")}), MountTable::of_this_process(),
           {.is_admin_layer = true});
   return reading.warnings;
 }
@@ -35,10 +46,15 @@ std::vector<std::string> check_admin_policy(cordon_kind kind, const std::string&
 int check_command(const Arguments& arguments) try {
   const std::string& policy = arguments.target;
   const cordon_kind kind = kind_of(arguments);
-  if (kind == CORDON_SANDBOX) become_invoking_user();
-  const std::vector<std::string> warnings =
-      kind == CORDON_SANDBOX ? find_doubtful_rules(load_policy({{policy}, {}}, Context::of_this_process()))
-                             : check_admin_policy(kind, policy);
+  std::vector<std::string> warnings;
+  if (is_for_containers(arguments)) {
+    check_container_policy(policy);
+  } else if (kind == CORDON_SANDBOX) {
+    become_invoking_user();
+    warnings = find_doubtful_rules(load_policy({{policy}, {}}, Context::of_this_process()));
+  } else {
+    warnings = check_admin_policy(kind, policy);
+  }
   for (const std::string& warning : warnings) fmt::print("warning: {}\n", printable(warning));
   fmt::print("{} is valid{}\n", printable(policy),
              warnings.empty()

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/usage.h"
 #include "events/json_writer.h"
+#include "events/text_writer.h"
 #include "launch/connection.h"
 
 namespace cordon {
@@ -46,6 +47,7 @@ void print_json(const std::vector<SandboxInfo>& sandboxes) {
                     {"folder", info.folder},
                     {"cgroup", info.cgroup},
                     {"command", info.command}});
+    if (info.container) list.back()["container"] = container_json(info.container);
   }
   fmt::print("{}", json_line(list));
 }
@@ -59,11 +61,12 @@ void print_table(const std::vector<SandboxInfo>& sandboxes) {
              "CPU", "COMMAND");
   for (const SandboxInfo& info : sandboxes) {
     const Usage usage = usage_of(info.cgroup);
-    fmt::print(
-        kRow, info.name, width, info.id, user_name(info.uid), info.pid,
-        clock_time(now_us() - info.started_us), mode(info), info.events, info.refused,
-        short_size(usage.memory_bytes), usage.tasks, clock_time(static_cast<int64_t>(usage.cpu_us)),
-        info.is_attachment ? "(attached to " + printable(info.cgroup) + ")" : shell_words(info.command));
+    fmt::print(kRow, info.name, width, info.id, user_name(info.uid), info.pid,
+               clock_time(now_us() - info.started_us), mode(info), info.events, info.refused,
+               short_size(usage.memory_bytes), usage.tasks, clock_time(static_cast<int64_t>(usage.cpu_us)),
+               info.is_attachment ? "(attached to " + printable(info.cgroup) + ")"
+                                  : (info.container ? "(" + describe_container(info.container) + ") " : "") +
+                                        shell_words(info.command));
   }
 }
 

@@ -16,6 +16,8 @@ namespace cordon {
 
 Saving save_rules(const std::vector<Rule>& rules, const std::optional<Description>& sandbox,
                   const std::function<void()>& apply) {
+  if (sandbox && sandbox->container)
+    throw Error("a container's rules cannot be saved", "Leave out --save, or add them to its policy's file.");
   if (sandbox && sandbox->uid != getuid())
     throw Error("only the sandbox's own user can save its rules", "Leave out --save.");
   // A nested sandbox's launcher is confined, and could have claimed any home, folder or policy.

@@ -77,6 +77,10 @@ std::string describe_filters(const SearchOptions& options) {
   add("--op", filter.operations);
   add("--decision", filter.decisions);
   add("--target", filter.targets);
+  add("--container", filter.containers);
+  add("--image", filter.images);
+  add("--pod", filter.pods);
+  add("--namespace", filter.namespaces);
   if (filter.only_unconfined) words.emplace_back("--unconfined");
   if (filter.last != 0) add("--last", {std::to_string(filter.last)});
   return shell_words(words);

@@ -8,6 +8,7 @@
 #include "base/symlinks.h"
 #include "base/text.h"
 #include "base/user_files.h"
+#include "base/volumes.h"
 #include "cli/commands.h"
 #include "compiler/explain.h"
 #include "events/reasons.h"
@@ -56,7 +57,8 @@ std::vector<Description::Layer> layers_to_ask(const PolicyChoice& choice, const 
   }
   const bool is_of_sandbox = !layers.empty();
   // Only root may look into a container.
-  if (!is_of_sandbox || layers[0].kind != CORDON_ATTACHMENT) become_invoking_user();
+  if (!is_of_sandbox || (layers[0].kind != CORDON_ATTACHMENT && layers[0].mounts_pid == 0))
+    become_invoking_user();
   if (!is_of_sandbox) layers = administrators_layers();
   if (has_choice || !is_of_sandbox)
     layers.insert(layers.begin(), {"", false, load_policy(choice, Context::of_this_process()).rules});
@@ -70,7 +72,7 @@ Policy policy_of(Description::Layer& layer, const std::string& root) {
     viewpoint.claimed_homes = Context::of_this_process().homes;
     viewpoint.user = getuid();
   }
-  return resolve_admin_policy({.rules = std::move(layer.rules)}, viewpoint);
+  return resolve_admin_policy(static_cast<cordon_kind>(layer.kind), {.rules = layer.rules}, viewpoint);
 }
 
 std::string resolve_target(Question question, std::string target, const std::string& root) {
@@ -116,12 +118,11 @@ int why_command(const Arguments& arguments) {
   const std::string target =
       arguments.file ? upper_case(arguments.target) + " " + *arguments.file : arguments.target;
   std::vector<Description::Layer> layers = layers_to_ask(arguments.choice, arguments.name);
-  // An attachment to a container goes by that container's paths.
+  // A container, or an attachment to one, goes by its own paths.
   const std::string process =
       layers.at(0).mounts_pid != 0 ? fmt::format("/proc/{}", layers[0].mounts_pid) : "";
   const std::string root = process.empty() ? "" : process + "/root";
-  const MountTable mounts =
-      process.empty() ? MountTable::of_this_process() : MountTable::parse(read_file(process + "/mountinfo"));
+  const std::string mountinfo = read_file((process.empty() ? "/proc/self" : process) + "/mountinfo");
   const std::string resolved = resolve_target(questions.at(question), target, root);
   std::string reasons;
   bool allowed = true;
@@ -133,10 +134,15 @@ int why_command(const Arguments& arguments) {
           fmt::format("  {}: its record cannot be read, so its rules are unknown\n", printable(layer.name));
       continue;
     }
-    const Policy policy = policy_of(layer, root);
+    Policy policy = policy_of(layer, root);
+    // As in cordond, a guardrail knows a container's volumes by the host's paths too.
+    const bool has_two_views = layer.kind == CORDON_GUARDRAIL && !process.empty();
+    if (has_two_views) std::ranges::move(policy_of(layer, "").rules, std::back_inserter(policy.rules));
+    const MountTable mounts = MountTable::parse(
+        has_two_views ? with_hosts_mounts(mountinfo, read_file("/proc/1/mountinfo")) : mountinfo);
     Answer answer =
         Explainer(policy, mounts, static_cast<cordon_kind>(layer.kind)).ask(questions.at(question), resolved);
-    if (answer.screening != Answer::Screening::kNone) screen(answer, resolved, policy);
+    if (answer.screening != Answer::Screening::kNone && process.empty()) screen(answer, resolved, policy);
     const bool is_fixed = CORDON_IS_FIXED(answer.reason);
     const bool only_audits = !answer.allowed && layer.audit && (layer.kind != CORDON_SANDBOX || !is_fixed);
     if (answer.allowed && answer.note.empty() && layer.kind != CORDON_SANDBOX && layers.size() > 1) continue;

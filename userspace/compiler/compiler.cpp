@@ -111,9 +111,10 @@ cordon_span append(Ids& words, const std::vector<Record>& records) {
 
 Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bindings) try {
   if (policy.rules.size() > UINT16_MAX) throw TooLarge();
-  const std::vector<cordon_address_rule> addresses = bindings.is_admin_layer
-                                                         ? NetworkRules(policy).address_entries()
-                                                         : NetworkRules(policy).kernel_entries();
+  const std::vector<cordon_address_rule> addresses =
+      bindings.is_admin_layer && policy.last(RuleKind::kGatewayRead) == nullptr
+          ? NetworkRules(policy).address_entries()
+          : NetworkRules(policy).kernel_entries();
   Automaton automaton = build_automaton(policy, mounts);
   const MoveMatrix moves = compare_folders(automaton);
 

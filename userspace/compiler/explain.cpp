@@ -144,7 +144,7 @@ Answer Explainer::ask_secrecy(const Answer& otherwise, const std::string& path, 
 Answer Explainer::ask_connect(const std::string& target) const {
   const NetworkRules rules(policy_);
   if (const Destination named = parse_target(target); !named.name.empty()) {
-    if (kind_ == CORDON_ATTACHMENT)
+    if (kind_ == CORDON_ATTACHMENT && policy_.last(RuleKind::kGatewayRead) == nullptr)
       return {.allowed = true, .note = "it judges only addresses; ask about one"};
     const Ruling ruling = rules.on_name(named.name, named.ports.first, named.ports.protocols);
     const bool is_by_request = RequestRules(policy_).has_rule_for(named.name, named.ports.first);
@@ -158,7 +158,7 @@ Answer Explainer::ask_connect(const std::string& target) const {
     const bool is_remote = (cordon_scope_of(endpoint.address) & (CORDON_REMOTE4 | CORDON_REMOTE6)) != 0;
     return {.reason = CORDON_NO_GRANT,
             .ownership_decides = may_be_own,
-            .note = is_remote && kind_ == CORDON_SANDBOX && rules.needs_gateway()
+            .note = is_remote && kind_ != CORDON_GUARDRAIL && rules.needs_gateway()
                         ? "a name that gives this address may allow it"
                         : ""};
   }

@@ -38,9 +38,23 @@ std::string json_line(const Json& value) {
   return value.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
+Json container_json(const Container& container) {
+  Json object;
+  for (const auto& [key, value] : {std::pair{"id", &container.id},
+                                   {"name", &container.name},
+                                   {"image", &container.image},
+                                   {"pod", &container.pod},
+                                   {"namespace", &container.pod_namespace},
+                                   {"policy", &container.policy}}) {
+    if (!value->empty()) object[key] = *value;
+  }
+  return object;
+}
+
 Json event_json(const Event& event) {
   Json object = {{"version", kEventVersion}, {"time", format_time(event.time_us)}, {"host", event.host},
                  {"sandbox", event.sandbox}, {"sandbox_id", event.sandbox_id},     {"seq", event.seq}};
+  if (event.container) object["container"] = container_json(event.container);
   if (event.op == kLostOp) {
     object["op"] = event.op;
   } else if (event.is_notice()) {

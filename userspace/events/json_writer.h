@@ -11,6 +11,7 @@ namespace cordon {
 std::string json_line(const nlohmann::ordered_json& value);
 std::string json_line(const Event& event);
 
+nlohmann::ordered_json container_json(const Container& container);
 nlohmann::ordered_json event_json(const Event& event);
 
 }  // namespace cordon

@@ -74,6 +74,16 @@ Json own_process(const Event& event, const std::string& program) {
   return process;
 }
 
+// The schema has no attribute for a pod's name or namespace.
+void add_container(Json& device, const Container& container) {
+  Json& object = device["container"] = {{"uid", container.id}, {"name", container.name}};
+  if (!container.image.empty()) object["image"] = {{"name", container.image}, {"uid", container.image}};
+  if (container.pod.empty()) return;
+  object["orchestrator"] = "kubernetes";
+  object["tags"] = {{{"name", "pod"}, {"value", container.pod}},
+                    {{"name", "namespace"}, {"value", container.pod_namespace}}};
+}
+
 Json actor_of(const Event& event) {
   Json actor = {{"app_name", event.sandbox}, {"app_uid", event.sandbox_id}};
   if (event.pid == 0) return actor;
@@ -266,6 +276,7 @@ Json metadata_of(const Event& event) {
                    {"product", {{"name", "Cordon"}, {"vendor_name", "Cordon"}, {"version", CORDON_VERSION}}},
                    {"profiles", Json::array({"host", "security_control"})},
                    {"event_code", event.op}};
+  if (event.container) metadata["profiles"].push_back("container");
   if (!event.sandbox_id.empty()) metadata["correlation_uid"] = event.sandbox_id;
   if (event.seq != 0) metadata["sequence"] = narrowed(event.seq);
   if (event.truncated) metadata["is_truncated"] = true;
@@ -328,6 +339,7 @@ std::string ocsf_line(const Event& event) {
   if (!event.policy.empty()) object["policy"]["uid"] = event.policy;
   if (event.count != 0) object["count"] = narrowed(event.count);
   object["device"] = {{"hostname", event.host}, {"type_id", kUnknown}};
+  if (event.container) add_container(object["device"], event.container);
   if (event.has_decision() || event_class == &kLifecycle || !event.sandbox.empty()) {
     object["actor"] = actor_of(event);
   }

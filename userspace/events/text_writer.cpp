@@ -38,6 +38,13 @@ bool wants_colour(int fd) {
          (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
+std::string describe_container(const Container& container) {
+  std::string text =
+      container.image.empty() ? fmt::format("container {:.12}", container.id) : container.image;
+  if (!container.pod.empty()) text += fmt::format(" in {}/{}", container.pod_namespace, container.pod);
+  return printable(text);
+}
+
 std::string describe_action(const Event& event) {
   if (event.is(CORDON_OP_REQUEST))
     return printable(fmt::format("{} {} {}", event.op, event.method(), event.target));
@@ -57,7 +64,10 @@ std::string run_line(const Event& event, bool colour) {
 }
 
 std::string describe_event(const Event& event, bool colour) {
-  const std::string sandbox = event.sandbox.empty() ? "cordond" : printable(event.sandbox);
+  const std::string sandbox =
+      event.sandbox.empty() ? "cordond"
+                            : printable(event.sandbox) +
+                                  (event.container ? " (" + describe_container(event.container) + ")" : "");
   if (event.op == kLostOp) {
     return fmt::format("{} {} {} events came too fast to report", sandbox, marked(event, "lost ", colour),
                        event.count);

@@ -9,6 +9,9 @@ namespace cordon {
 // Whether this descriptor is a terminal that wants colour.
 bool wants_colour(int fd);
 
+// "nginx:1.27 in shop/web-0"
+std::string describe_container(const Container& container);
+
 // "file.read /home/u/.ssh/id", printable.
 std::string describe_action(const Event& event);
 

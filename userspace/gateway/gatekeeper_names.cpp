@@ -40,6 +40,7 @@ void Gatekeeper::revise(const GatewaySetup& setup) {
   request_rules_ = RequestRules(policy_);
   guardrails_ = Guardrails(setup.guardrails);
   revision_ = setup.revision;
+  mode_ = setup.mode;
   admit_hosts();
   const auto is_denied = [this](const std::string& alias) {
     const Ruling ruling = rules_.on_question(alias);
@@ -116,10 +117,10 @@ bool Gatekeeper::is_routine_question(const std::string& name) const {
     if (!name.ends_with("." + domain)) return false;
     const std::string typed = name.substr(0, name.size() - domain.size() - 1);
     return is_allowed(typed) || std::ranges::count(last_refused_, typed) != 0 ||
-           (typed.find('.') == std::string::npos &&
-            std::ranges::any_of(resolver_.search_domains, [&](const std::string& other) {
-              return is_allowed(fmt::format("{}.{}", typed, other));
-            }));
+           std::ranges::any_of(resolver_.search_domains, [&](const std::string& other) {
+             const std::string full = fmt::format("{}.{}", typed, other);
+             return resolver_.may_complete(typed, full) && is_allowed(full);
+           });
   });
 }
 

@@ -12,11 +12,12 @@
 namespace cordon {
 
 // A client that found "api" by a search domain still says "api". A name with dots is never completed:
-// "evil.test.example.org" may well resolve.
+// "evil.test.example.org" may well resolve. A cluster's services are the exception, as in "api.team".
 std::string Gatekeeper::full_name(const std::string& name, const Target& target) const {
-  if (name.empty() || name.find('.') != std::string::npos) return name;
+  if (name.empty()) return name;
   for (const std::string& domain : resolver_.search_domains) {
     std::string full = fmt::format("{}.{}", name, domain);
+    if (!resolver_.may_complete(name, full)) continue;
     if (full == target.name || std::ranges::count(addresses_of(full), address_of(target.endpoint)) != 0)
       return full;
   }

@@ -22,11 +22,11 @@ namespace {
 constexpr size_t kMaxConnections = 2048;
 
 // With the log-ins that came with it.
-GatewaySetup completed(GatewaySetup setup, Channel& channel, Vault* vault = nullptr) {
+GatewaySetup completed(GatewaySetup setup, Channel& channel, Vault& vault) {
   std::vector<Rule> rules = setup.rules.unpack();
   for (const Fd& logins : channel.take_descriptors()) {
     const std::string text = restore_proxy_logins(rules, logins.get());
-    if (vault != nullptr && !text.empty()) *vault = from_line<Vault>(text);
+    if (!text.empty()) vault = from_line<Vault>(text);
     checked(dup3(logins.get(), kGatewayLogins, 0), "keep the proxy's log-in");
   }
   setup.rules = rules;
@@ -84,16 +84,18 @@ class Gateway {
 
   // It serves nobody between the two steps of a change, and ends if that is broken off.
   void follow_policy(Channel& channel) {
-    daemon_.async_wait(asio::posix::stream_descriptor::wait_read,
-                       [this, &channel](const boost::system::error_code&) {
-                         constexpr auto kTimeToSwitch = 60s;
-                         std::optional<Message> message = channel.receive(kTimeToSwitch);
-                         if (!message) return;  // It goes on without cordond.
-                         gatekeeper_.revise(completed(std::get<GatewaySetup>(std::move(*message)), channel));
-                         channel.send(Done{});
-                         channel.expect<Done>(kTimeToSwitch);
-                         follow_policy(channel);
-                       });
+    daemon_.async_wait(
+        asio::posix::stream_descriptor::wait_read, [this, &channel](const boost::system::error_code&) {
+          constexpr auto kTimeToSwitch = 60s;
+          std::optional<Message> message = channel.receive(kTimeToSwitch);
+          if (!message) return;  // It goes on without cordond.
+          Vault vault;
+          gatekeeper_.revise(completed(std::get<GatewaySetup>(std::move(*message)), channel, vault));
+          if (!vault.authority.key.empty()) inspector_.keyring.renew(vault);
+          channel.send(Done{});
+          channel.expect<Done>(kTimeToSwitch);
+          follow_policy(channel);
+        });
   }
 
   Task<> follow_files() {
@@ -145,7 +147,7 @@ class Gateway {
 
 void serve_sandbox(Channel& channel) {
   Vault vault;
-  const GatewaySetup setup = completed(channel.expect<GatewaySetup>(kForever), channel, &vault);
+  const GatewaySetup setup = completed(channel.expect<GatewaySetup>(kForever), channel, vault);
   require_confinement(channel.expect<Started>(kForever).slot);
   Gateway gateway(setup, vault, channel);
   vault = {};

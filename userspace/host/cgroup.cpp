@@ -136,7 +136,7 @@ KillSwitch Cgroup::kill_switch() const {
   return {open_file("cgroup.kill", O_WRONLY, fd()), open_file("cgroup.events", O_RDONLY, fd())};
 }
 
-bool Cgroup::empty() const {
+bool Cgroup::kill_all() const {
   const KillSwitch kill{Fd(openat(fd(), "cgroup.kill", O_WRONLY | O_CLOEXEC)),
                         Fd(openat(fd(), "cgroup.events", O_RDONLY | O_CLOEXEC))};
   if (!kill.kill || !kill.events) {
@@ -153,7 +153,7 @@ bool Cgroup::is_populated() const { return !read_file("cgroup.events", fd()).sta
 
 // A nested start that was under way can add a cgroup at the last moment.
 void Cgroup::destroy() const {
-  while (empty() && !remove_tree(path_)) {
+  while (kill_all() && !remove_tree(path_)) {
   }
 }
 

@@ -37,13 +37,12 @@ class Cgroup {
   [[nodiscard]] std::optional<uint64_t> number(const std::string& file, std::string_view key = "") const;
   [[nodiscard]] KillSwitch kill_switch() const;
   [[nodiscard]] bool is_populated() const;
-  // Kills everything in it and beneath it, waits for that to end, and removes them all.
+  // Kills everything in it and beneath it, and waits for that to end. False if the cgroup has been removed.
+  bool kill_all() const;  // NOLINT(modernize-use-nodiscard)
+  // Likewise, and removes them all.
   void destroy() const;
 
  private:
-  // False if the cgroup has been removed.
-  [[nodiscard]] bool empty() const;
-
   std::string path_;
   Fd folder_;
   uint64_t id_;

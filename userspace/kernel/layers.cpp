@@ -18,15 +18,27 @@ Layers::Layers(const Programs& programs)
   // gave up.
   forget_coverage();
   tables_.wait_for_hooks();
+  std::vector<uint64_t> by_id;
   for (const uint64_t cgroup : keys_of<uint64_t>(slots_map_)) {
     const std::optional<uint32_t> head = slot_of(cgroup);
     if (!head) continue;
+    if (const cordon_layer& layer = (*this)[*head]; layer.cgroup != cgroup) {
+      by_id.push_back(cgroup);
+      continue;
+    }
     std::vector<uint32_t> slots = hanging_from(*head);
     slots.push_back(*head);
     for (const uint32_t slot : slots) {
       taken_.set(slot);
       if ((*this)[slot].kind != CORDON_HANGER) tables_.keep((*this)[slot].table, (*this)[slot].table_words);
     }
+  }
+  // It may also have died between detaching an attachment and discarding it.
+  for (const uint64_t id : by_id) {
+    const uint32_t slot = slot_of(id).value();
+    if (taken_.test(slot)) continue;
+    forget_admissions((*this)[slot]);
+    bpf_map_delete_elem(slots_map_, &id);
   }
 }
 
@@ -112,7 +124,7 @@ void Layers::drop_spare(uint32_t table) {
 
 void Layers::forget_admissions(cordon_layer& layer) const {
   for (; layer.admissions > 0; layer.admissions--) {
-    cordon_admission_key key{.sandbox = layer.cgroup};
+    cordon_admission_key key{.sandbox = key_of(layer)};
     std::ranges::copy(layer.oldest_admission, std::begin(key.address));
     cordon_admission oldest{};
     if (bpf_map_lookup_and_delete_elem(admissions_map_, &key, &oldest) != 0) return;

@@ -16,6 +16,11 @@ namespace cordon {
 // Hooks change a layer's counters while cordond reads them.
 inline std::atomic_ref<__u64> shared(__u64& counter) { return std::atomic_ref(counter); }
 
+// By which its gateway and its admissions know a sandbox or an attachment.
+inline uint64_t key_of(const cordon_layer& layer) {
+  return layer.kind == CORDON_ATTACHMENT ? layer.id : layer.cgroup;
+}
+
 // A guardrail or an attachment, ready for the kernel.
 struct AdminLayer {
   cordon_layer settings;
@@ -46,6 +51,8 @@ class Layers {
   // It judges nothing once this returns. Its counters can be read until discard().
   void detach(uint32_t slot);
   void discard(uint32_t slot);
+  // Lets the hooks find an attachment from its gateway, until discard().
+  void enter_by_id(uint32_t slot) const;
   [[nodiscard]] std::vector<uint32_t> slots_of_kind(cordon_kind kind);
 
   // Whether a folder above a denial of this sandbox has been renamed from outside.

@@ -29,6 +29,7 @@ void Layers::set_guardrails(uint32_t sandbox, std::span<const AdminLayer> guardr
       cordon_layer settings = guardrail->settings;
       settings.cgroup = head.cgroup;
       settings.owner = head.owner;
+      settings.job = head.job;
       settings.next = next;
       next = take_slot(settings, &guardrail->table) + 1;
     }
@@ -75,7 +76,16 @@ void Layers::detach(uint32_t slot) {
   if (was_last) discard(hanger);
 }
 
+void Layers::enter_by_id(uint32_t slot) const {
+  checked(bpf_map_update_elem(slots_map_, &(*this)[slot].id, &slot, BPF_ANY),
+          "lead a gateway to its attachment");
+}
+
 void Layers::discard(uint32_t slot) {
+  if (cordon_layer& layer = (*this)[slot]; layer.kind == CORDON_ATTACHMENT) {
+    forget_admissions(layer);
+    bpf_map_delete_elem(slots_map_, &layer.id);
+  }
   const std::lock_guard lock(mutex_);
   give_back(slot);
 }

@@ -83,11 +83,13 @@ std::string Marks::read_mounts(int mountinfo) { return reread(mountinfo, "the mo
 
 cordon_inherited Marks::mark_inherited(const Process& holder, int number) {
   const int flags = holder.flags_of(number);
-  if ((flags & O_PATH) != 0) return {};
+  return (flags & O_PATH) != 0 ? cordon_inherited{} : mark_inherited(holder, number, flags & O_ACCMODE);
+}
+
+cordon_inherited Marks::mark_inherited(const Process& holder, int number, int mode) {
   // O_PATH asks nothing of the file's driver or server.
   const Fd file = holder.open_entry("fd/" + std::to_string(number), O_PATH);
   const int descriptor = file.get();
-  const int mode = flags & O_ACCMODE;
   const std::lock_guard lock(inode_mutex_);
   cordon_inode_mark mark{};
   bpf_map_lookup_elem(inode_marks_, &descriptor, &mark);

@@ -24,6 +24,7 @@ class Marks {
 
   // Lets the hooks recognise the file behind a descriptor for as long as anyone holds it.
   cordon_inherited mark_inherited(const Process& holder, int number);
+  cordon_inherited mark_inherited(const Process& holder, int number, int mode);
 
   void mark_control_socket(int listener) const;
   // The cgroup of the innermost sandbox that covered the caller when it connected, or 0.

@@ -165,27 +165,45 @@ void Programs::pin() const {
 
 Fd Programs::attach_on_demand(const char* name) const { return attach_hook(programs_.at(name).get(), name); }
 
-void Programs::attach_to_cgroup(int cgroup, bool is_outermost, bool is_gateway) const {
-  std::map<bpf_attach_type, std::vector<std::string>> wanted;
-  for (const auto& [name, type] : cgroup_attach_types_) {
-    // A nested cgroup inherits the others, and they ask every layer.
-    if (name.starts_with("gateway_") ? is_gateway : is_outermost) {
-      wanted[static_cast<bpf_attach_type>(type)].push_back(name);
-    }
-  }
-  for (const auto& [type, names] : wanted) {
+// A service's or a container's cgroup may have others' programs too, and those stay.
+void Programs::set_on_cgroup(int cgroup, const std::function<bool(std::string_view)>& is_wanted) const {
+  std::map<bpf_attach_type, std::vector<std::string>> names_by_type;
+  for (const auto& [name, type] : cgroup_attach_types_)
+    names_by_type[static_cast<bpf_attach_type>(type)].push_back(name);
+  for (const auto& [type, names] : names_by_type) {
     std::vector<uint32_t> earlier(64);
     auto count = static_cast<uint32_t>(earlier.size());
     checked(bpf_prog_query(cgroup, type, 0, nullptr, earlier.data(), &count), "list the cgroup's programs");
     earlier.resize(count);
     for (const std::string& name : names) {
       const int program = programs_.at(name).get();
-      if (earlier.empty() || std::erase(earlier, info_of(program).id) == 0) {
+      if (is_wanted(name) && (earlier.empty() || std::erase(earlier, info_of(program).id) == 0))
         checked(bpf_prog_attach(program, cgroup, type, BPF_F_ALLOW_MULTI), "attach to the cgroup:", name);
-      }
     }
-    for (const uint32_t id : earlier) bpf_prog_detach2(Fd(bpf_prog_get_fd_by_id(id)).get(), cgroup, type);
+    for (const uint32_t id : earlier) {
+      const Fd program(bpf_prog_get_fd_by_id(id));
+      const bpf_prog_info info = program ? info_of(program.get()) : bpf_prog_info{};
+      const std::string_view known = std::data(info.name);
+      if (std::ranges::any_of(
+              names, [&](const std::string& name) { return name.substr(0, BPF_OBJ_NAME_LEN - 1) == known; }))
+        bpf_prog_detach2(program.get(), cgroup, type);
+    }
   }
+}
+
+void Programs::attach_to_cgroup(int cgroup, bool is_outermost, bool is_gateway) const {
+  // A nested cgroup inherits the others, and they ask every layer.
+  if (!is_outermost && !is_gateway) return;
+  set_on_cgroup(cgroup, [=](std::string_view name) {
+    return name.starts_with("gateway_") ? is_gateway : is_outermost && !name.starts_with("attached_");
+  });
+}
+
+void Programs::set_diversion(int cgroup, bool is_wanted) const {
+  set_on_cgroup(cgroup, [is_wanted](std::string_view name) {
+    return is_wanted &&
+           (name.starts_with("attached_") || name.starts_with("recvmsg") || name.starts_with("getpeername"));
+  });
 }
 
 // An empty program tells a kernel that forbids them all from one that dislikes ours.

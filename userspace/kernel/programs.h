@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -21,6 +22,8 @@ class Programs {
   void pin() const;
   // The programs that must sit on a layer's cgroup. Those of another build come off afterwards.
   void attach_to_cgroup(int cgroup, bool is_outermost, bool is_gateway = false) const;
+  // Likewise, those that lead an attachment's connections to its gateway.
+  void set_diversion(int cgroup, bool is_wanted) const;
 
   // For a hook that is not always attached. It comes off when the link is closed.
   [[nodiscard]] Fd attach_on_demand(const char* name) const;
@@ -34,6 +37,7 @@ class Programs {
 
  private:
   [[nodiscard]] Objects attach_truncation_hooks() const;
+  void set_on_cgroup(int cgroup, const std::function<bool(std::string_view)>& is_wanted) const;
 
   Objects maps_;
   Objects programs_;  // the link of each hook, and each other program itself

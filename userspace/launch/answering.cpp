@@ -41,7 +41,7 @@ std::vector<std::string> send_answer(const Event& question, AnswerRequest answer
     rule.origin = answer.once ? kBriefOrigin : kAnswerOrigin;
   }
   std::vector<std::string> warnings;
-  if (!rules.empty() && rules[0].kind == RuleKind::kWrite)
+  if (!rules.empty() && rules[0].kind == RuleKind::kWrite && !question.container)
     remember_writable_places({rules}, context_of(describe_sandbox(question.sandbox_id)));
   // A rule by name brings the caller's proxy with it, of which cordond knows nothing.
   answer.is_added =

@@ -7,7 +7,9 @@
 
 #include "compiler/review.h"
 #include "launch/connection.h"
+#include "launch/containers/container_changes.h"
 #include "launch/planted_links.h"
+#include "policy/load/container_policy.h"
 #include "policy/model/glob.h"
 #include "policy/model/proxy.h"
 #include "policy/resolve/github_repository.h"
@@ -86,6 +88,32 @@ void refuse_new_secrets(const Policy& old, const Policy& changed) {
   }
 }
 
+Policy edit_on_host(const Description& sandbox, const Policy& old, const Edit& edit, bool replaces,
+                    std::vector<std::string>& warnings) {
+  const Explainer explainer(old, MountTable::of_this_process());
+  Context context = context_of(sandbox);
+  keep_github_repository(old, context);
+  // Or a link would be enough to fend off a narrower policy.
+  guard_links(context, old, explainer, replaces ? OnPlantedLink::kLeaveUnfollowed : OnPlantedLink::kRefuse);
+  Policy policy = edit(old, context);
+  add_proxy_addresses(policy);
+  refuse_first_request_rule(old, policy);
+  refuse_new_secrets(old, policy);
+  warnings = new_warnings(old, policy);
+  warn_of_writable_sources(warnings, policy, explainer);
+  remember_writable_places(policy, context);
+  return policy;
+}
+
+Policy edit_in_container(const Description& container, const Policy& old, const Edit& edit) {
+  Policy policy = edit(old, context_of_container(container));
+  for (const Rule& rule : std::span(policy.rules).subspan(old.rules.size())) {
+    if (rule.source != 0) check_container_rule(rule);
+  }
+  refuse_first_request_rule(old, policy);
+  return policy;
+}
+
 // With `policies`, which name it, the whole policy is replaced.
 std::vector<std::string> change(std::string name, const std::optional<std::vector<std::string>>& policies,
                                 const Edit& edit) {
@@ -97,19 +125,13 @@ std::vector<std::string> change(std::string name, const std::optional<std::vecto
     if (sandbox.layers.at(0).kind == CORDON_ATTACHMENT)
       throw Error(sandbox.layers[0].name + " is not a sandbox",
                   "Change its file and run `cordon reload`, or attach it anew.");
+    if (sandbox.container && replaces)
+      throw Error(sandbox.layers[0].name + " is a container",
+                  "Change its policy's file, and run `cordon reload`.");
     const Policy old{std::move(sandbox.layers.at(0).rules)};
-    const Explainer explainer(old, MountTable::of_this_process());
-    Context context = context_of(sandbox);
-    keep_github_repository(old, context);
-    // Or a link would be enough to fend off a narrower policy.
-    guard_links(context, old, explainer, replaces ? OnPlantedLink::kLeaveUnfollowed : OnPlantedLink::kRefuse);
-    Policy policy = edit(old, context);
-    add_proxy_addresses(policy);
-    refuse_first_request_rule(old, policy);
-    refuse_new_secrets(old, policy);
-    std::vector<std::string> warnings = new_warnings(old, policy);
-    warn_of_writable_sources(warnings, policy, explainer);
-    remember_writable_places(policy, context);
+    std::vector<std::string> warnings;
+    Policy policy = sandbox.container ? edit_in_container(sandbox, old, edit)
+                                      : edit_on_host(sandbox, old, edit, replaces, warnings);
     if (!replaces)
       policy.rules.erase(policy.rules.begin(),
                          policy.rules.begin() + static_cast<ptrdiff_t>(old.rules.size()));

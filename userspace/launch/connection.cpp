@@ -73,7 +73,7 @@ Channel connect_to_daemon() {
 }
 
 void start_daemon_if_root() {
-  if (geteuid() != 0) return;
+  if (geteuid() != 0 || std::getenv("CORDON_NO_START") != nullptr) return;
   // Another cordond may hold the lock: one that is still starting, and may fail, or one that is dying.
   const auto deadline = std::chrono::steady_clock::now() + 120s;
   while (!try_connect() && std::chrono::steady_clock::now() < deadline) {

@@ -42,14 +42,6 @@ void put_git_guard_on_path(Environment& variables, const Policy& policy, const C
     path->second = parent_path(guard) + ":" + path->second;
 }
 
-void give_stand_ins(Environment& variables, const IssuedSecrets& secrets) {
-  for (const auto& [name, value] : secrets.variables) variables[name] = value;
-  for (const auto& [key, value] : secrets.git_settings) add_git_setting(variables, key, value);
-  if (secrets.java_options.empty()) return;
-  std::string& options = variables["JAVA_TOOL_OPTIONS"];
-  options += (options.empty() ? "" : " ") + secrets.java_options;
-}
-
 }  // namespace
 
 Provisions::Provisions(const Policy& policy, const Context& context, const IssuedSecrets& secrets)
@@ -74,7 +66,7 @@ Provisions::Provisions(const Policy& policy, const Context& context, const Issue
   point_agents_at_own_folders(variables_, policy, context);
   put_git_guard_on_path(variables_, policy, context);
   if (variables_.contains("PATH")) search_path_ = variables_.at("PATH");
-  give_stand_ins(variables_, secrets);
+  secrets.give_stand_ins(variables_);
   set_variables(policy, variables_);
   // A secret may be in another variable too.
   for (auto& [name, value] : variables_) value = secrets.masked(std::move(value));

@@ -47,6 +47,17 @@ struct StartRequest {
   uint64_t terminal = 0;                    // the device of one among those that are inherited
 };
 
+// Puts a container that has been created, and not yet started, under a policy. Answered by Started.
+struct ContainerRequest {
+  Container container;
+  int init = -1;  // a pidfd of its first process
+  PackedRules rules;
+  std::vector<std::string> logged_command;
+  std::string folder;
+  LaunchContext context;  // whose `state` is the file that cordon-runc keeps
+  int proxy_logins = -1;
+};
+
 // Puts the caller's waiting child into a running sandbox. Answered by Joined, with the `cgroup.kill` and
 // `cgroup.events` of the child's cgroup, and the environment's file. That cgroup ends with the connection.
 struct JoinRequest {
@@ -134,7 +145,7 @@ struct ChangeRequest {
   uint32_t revision = 0;
   bool replaces = false;  // otherwise the rules are added
   PackedRules rules;
-  std::vector<std::string> policies;  // as in LaunchContext, if it replaces
+  std::vector<std::string> policies;  // as in LaunchContext; none keeps them, unless it replaces
   int proxy_logins = -1;
 };
 
@@ -150,7 +161,11 @@ struct Filter {
   std::vector<std::string> decisions;
   std::vector<std::string> targets;  // a part of it, or a glob for the whole
   bool only_unconfined = false;
-  uint64_t last = 0;  // only so many of the newest; 0 for all
+  uint64_t last = 0;                    // only so many of the newest; 0 for all
+  std::vector<std::string> containers;  // names, or the starts of ids
+  std::vector<std::string> images;      // a part of each
+  std::vector<std::string> pods;
+  std::vector<std::string> namespaces;
 };
 
 // Answered by an EventPage for each part of the result, then Notes.
@@ -222,6 +237,8 @@ struct SandboxInfo {
   uint64_t refused = 0;
   bool learns = false;
   bool is_attachment = false;
+  Container container;
+  bool has_stopped = false;  // a container that its engine has yet to remove
 };
 struct SandboxList {
   std::vector<SandboxInfo> sandboxes;
@@ -234,7 +251,7 @@ struct Description {
     std::vector<Rule>
         rules;  // an administrator's are as written: resolved, they would show what root can see
     uint32_t kind = CORDON_SANDBOX;
-    int32_t mounts_pid = 0;   // whose paths an attachment goes by, unless the host's
+    int32_t mounts_pid = 0;   // whose paths an attachment or a container goes by, unless the host's
     bool is_unknown = false;  // an attachment whose record cannot be read
   };
   std::vector<Layer> layers;
@@ -244,6 +261,8 @@ struct Description {
   uint32_t revision = 0;
   std::string folder;
   LaunchContext context;
+  Container container;
+  bool has_logins = false;  // cordond holds a memory file for its gateway
 };
 
 }  // namespace cordon

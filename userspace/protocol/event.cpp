@@ -9,7 +9,7 @@ namespace cordon {
 
 size_t Event::bytes() const {
   size_t bytes = sizeof(*this) + target.size() + destination.size() + name.size() + exe.size() +
-                 parent_exe.size() + rule.size() + process_name.size();
+                 parent_exe.size() + rule.size() + process_name.size() + container.bytes();
   for (const auto* words : {&argv, &grant}) {
     for (const std::string& word : *words) bytes += sizeof(std::string) + word.size();
   }
@@ -26,7 +26,8 @@ Event lost_event(const Event& like, uint64_t count) {
           .count = count,
           .owner = like.owner,
           .is_attached = like.is_attached,
-          .is_flood = like.is_flood};
+          .is_flood = like.is_flood,
+          .container = like.container};
 }
 
 std::vector<std::string> unpack_arguments(std::string_view packed) {

@@ -52,6 +52,22 @@ inline constexpr std::array<std::string_view, 4> kDecisionNames = {"deny", "audi
 // The ids of a sandbox's questions start with this.
 inline std::string question_prefix(const std::string& sandbox_id) { return sandbox_id.substr(0, 6) + "-"; }
 
+// What an engine says of a container. Without an id, there is none.
+struct Container {
+  std::string id;
+  std::string name;
+  std::string image;
+  std::string pod;
+  std::string pod_namespace;
+  std::string policy;  // its name in containers.d; empty for a pod's pause container
+
+  explicit operator bool() const { return !id.empty(); }
+  bool operator==(const Container&) const = default;
+  [[nodiscard]] size_t bytes() const {
+    return id.size() + name.size() + image.size() + pod.size() + pod_namespace.size() + policy.size();
+  }
+};
+
 struct Event {
   int64_t time_us = 0;
   std::string host;
@@ -86,6 +102,7 @@ struct Event {
   std::string process_name;  // for a refused read; it only chooses the hint, and is not stored
   // Of a question: the flags and values that allowing it would add. Its `rule` spells them out.
   std::vector<std::string> grant;
+  Container container;
 
   // About the memory that it takes.
   [[nodiscard]] size_t bytes() const;

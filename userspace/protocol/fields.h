@@ -29,10 +29,11 @@ namespace cordon {
 inline constexpr int kProtocolVersion = 4;
 
 CORDON_ARRAY(Rule, kind, text, origin, source, pattern, reason)
+CORDON_ARRAY(Container, id, name, image, pod, pod_namespace, policy)
 CORDON_ARRAY(Event, time_us, host, sandbox, sandbox_id, seq, decision, op, target, destination, name, argv,
              layer, rule, reason, blames_destination, pid, ppid, uid, exe, count, quiet, truncated,
              parent_exe, policy, total, owner, is_attached, is_confined, is_proven, process_name, is_flood,
-             grant)
+             grant, container)
 CORDON_ARRAY(KernelEvent, head, texts, count, policy, knows_numbers, is_folder)
 
 // A message's own PackedRules are not listed, since they come before it.
@@ -43,6 +44,7 @@ CORDON_MAP_OF(StartRequest,
               CORDON_FIELDS(name, command, folder, audit, child, inherited, learns, logged_command,
                             proxy_logins, environment, asks, terminal),
               "setting", it.context)
+CORDON_MAP(ContainerRequest, container, init, logged_command, folder, context, proxy_logins)
 CORDON_MAP(ScreenRequest, path, file)
 CORDON_MAP(Screened, id, file, finding)
 CORDON_MAP(ResumeRequest, id)
@@ -57,7 +59,7 @@ CORDON_MAP(KillRequest, name, caller)
 CORDON_MAP(DescribeRequest, name)
 CORDON_MAP(ChangeRequest, id, revision, replaces, policies, proxy_logins)
 CORDON_MAP(Filter, since_us, until_us, sandboxes, users, operations, decisions, targets, only_unconfined,
-           last)
+           last, containers, images, pods, namespaces)
 CORDON_MAP(LogRequest, filter)
 CORDON_MAP(AdminPolicy, name, audit, cgroup, rules, hash)
 CORDON_MAP(AttachRequest, policy)
@@ -70,19 +72,21 @@ CORDON_MAP_OF(Failure, CORDON_FIELDS(what), "mend", it.hint)
 CORDON_MAP(Started, id, name, slot, time_left_ms)
 CORDON_MAP(Finished, happened, timed_out, ended_by)
 CORDON_MAP(SandboxInfo, id, name, uid, pid, started_us, audit, folder, command, cgroup, events, refused,
-           learns, is_attachment)
+           learns, is_attachment, container, has_stopped)
 CORDON_MAP(SandboxList, sandboxes)
 CORDON_MAP_OF(Description::Layer, CORDON_FIELDS(name, audit, rules, kind, is_unknown), "viewer",
               it.mounts_pid)
-CORDON_MAP_OF(Description, CORDON_FIELDS(layers, id, uid, revision, folder), "setting", it.context)
+CORDON_MAP_OF(Description, CORDON_FIELDS(layers, id, uid, revision, folder, container, has_logins), "setting",
+              it.context)
 
 CORDON_MAP(GuardrailRecord, id, name, audit, rules)
 CORDON_MAP_OF(AttachmentRecord, CORDON_FIELDS(id, policy, is_declared, has_roots_mounts), "viewer",
               it.mounts_pid, "viewer_start", it.mounts_pid_start)
+CORDON_MAP(ContainerRecord, view, user_namespace, pid_namespace, mountinfo)
 CORDON_MAP_OF(SandboxRecord,
               CORDON_FIELDS(info, group, launcher, launcher_start, cgroup_id, inherited, revision, started_ms,
                             has_controllers, callers_pids, guardrails, attachment, proxy_logins, environment,
-                            asks, terminal),
+                            asks, terminal, container),
               "setting", it.context)
 
 CORDON_MAP(GatewaySetup, mode, revision, guardrails)
@@ -102,7 +106,7 @@ CORDON_ARRAY(CompileRequest, kind, earlier, replaces, has_guarded_names, only_au
              table, asks, grant, is_brief, drops_brief_rules, guarded_hosts)
 CORDON_ARRAY(ResolveRequest, policy, kind, homes, claimed_homes, user, earlier)
 CORDON_ARRAY(PolicyFacts, hash, limits, limit_rules, gateway_rules, has_proxy, denies_names, judged, heard,
-             lacks_names, brief_rules, guarded_hosts)
+             lacks_names, brief_rules, guarded_hosts, only_audits)
 CORDON_ARRAY(CompileReply, rules, facts, table_words)
 CORDON_ARRAY(Retention, max_age, max_bytes, max_user_bytes)
 CORDON_ARRAY(Settings, stores, retention, journalled, journal_rate, ocsf_file, ocsf_max_bytes, metrics_file,
@@ -118,7 +122,7 @@ CORDON_ARRAY(SearchRequest, path, filter, only_user)
 CORDON_ARRAY(FormatRequest, events, journal_rate)
 CORDON_ARRAY(Formatted, ocsf_lines, journal_entries)
 CORDON_ARRAY(EventTotals, events, lost, store, failures)
-CORDON_ARRAY(Health, is_proven, tried_us, is_released, layers, problems, sandboxes, totals)
+CORDON_ARRAY(Health, is_proven, tried_us, is_released, layers, problems, sandboxes, totals, containers)
 CORDON_ARRAY(HealthReport, metrics, summary, hash)
 
 template <typename Type>

@@ -12,14 +12,16 @@
 namespace cordon {
 
 // The position in this list is the message's number on the wire: add at the end.
-using AnyMessage = std::variant<
-    Failure, Done, StartRequest, ResumeRequest, FinishRequest, TailRequest, ListRequest, KillRequest,
-    DescribeRequest, Started, Finished, SandboxList, Description, Event, SandboxRecord, GatewaySetup,
-    GatewayReady, ChangeRequest, Outdated, AdminLayersRequest, LogRequest, StatusRequest, AttachRequest,
-    DetachRequest, ReloadRequest, Notes, EventPage, Status, ScreenRequest, Screened, SpawnRequest,
-    AllowRequest, SignalRequest, Exited, CompileRequest, ResolveRequest, CompileReply, ConfigurationRequest,
-    Configuration, DecodeRequest, StoreRequest, StoreSize, SearchRequest, FormatRequest, Formatted, Health,
-    HealthReport, HostRequest, Host, QuestionRequest, AnswerRequest, VetRequest, Vetted, JoinRequest, Joined>;
+using AnyMessage =
+    std::variant<Failure, Done, StartRequest, ResumeRequest, FinishRequest, TailRequest, ListRequest,
+                 KillRequest, DescribeRequest, Started, Finished, SandboxList, Description, Event,
+                 SandboxRecord, GatewaySetup, GatewayReady, ChangeRequest, Outdated, AdminLayersRequest,
+                 LogRequest, StatusRequest, AttachRequest, DetachRequest, ReloadRequest, Notes, EventPage,
+                 Status, ScreenRequest, Screened, SpawnRequest, AllowRequest, SignalRequest, Exited,
+                 CompileRequest, ResolveRequest, CompileReply, ConfigurationRequest, Configuration,
+                 DecodeRequest, StoreRequest, StoreSize, SearchRequest, FormatRequest, Formatted, Health,
+                 HealthReport, HostRequest, Host, QuestionRequest, AnswerRequest, VetRequest, Vetted,
+                 JoinRequest, Joined, ContainerRequest>;
 
 // Its members are out of line, or each file that handles a message would compile them for every kind.
 struct Message : AnyMessage {

@@ -1,7 +1,6 @@
 #include "protocol/proxy_logins.h"
 
 #include <linux/openat2.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -29,8 +28,7 @@ RulesToSend::RulesToSend(const std::vector<Rule>& whole, std::string_view vault)
     rules = plain;
   }
   if (secret.empty() && vault.empty()) return;
-  logins = Fd(checked(memfd_create("proxy-logins", MFD_CLOEXEC), "keep the gateway's secrets"));
-  write_all(logins.get(), PackedRules(secret).bytes() + std::string(vault), "the gateway's secrets");
+  logins = memory_file("proxy-logins", PackedRules(secret).bytes() + std::string(vault));
 }
 
 std::string restore_proxy_logins(std::vector<Rule>& rules, int logins) {

@@ -22,6 +22,14 @@ struct AttachmentRecord {
   bool has_roots_mounts = true;
 };
 
+// How things stood before the container's first instruction. Its first process can change its own view later.
+struct ContainerRecord {
+  std::string view;  // as in MountContext
+  uint32_t user_namespace = 0;
+  uint32_t pid_namespace = 0;
+  std::string mountinfo;
+};
+
 // What cordond keeps on disk of a running sandbox or an attachment, in the same encoding.
 struct SandboxRecord {
   SandboxInfo info;
@@ -38,10 +46,11 @@ struct SandboxRecord {
   uint64_t callers_pids = 0;     // the lowest pids.max that it left behind for that, if any
   std::vector<GuardrailRecord> guardrails;
   AttachmentRecord attachment;
-  int proxy_logins = -1;  // the number of a descriptor that its launcher holds
-  int environment = -1;   // likewise
-  bool asks = false;      // its launcher listens to its questions
-  uint64_t terminal = 0;  // as in StartRequest
+  int proxy_logins = -1;      // the number of a descriptor that its launcher holds
+  int environment = -1;       // likewise
+  bool asks = false;          // its launcher listens to its questions
+  uint64_t terminal = 0;      // as in StartRequest
+  ContainerRecord container;  // whose first process stands for the launcher
 };
 
 }  // namespace cordon

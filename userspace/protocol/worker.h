@@ -75,7 +75,7 @@ struct PolicyFacts {
   std::string hash;
   std::array<std::optional<uint64_t>, kLimitCount> limits;
   std::array<std::string, kLimitCount> limit_rules;  // their labels
-  // The part of it that a gateway needs. For a sandbox, set if it must have one.
+  // The part of it that a gateway needs. But for a guardrail, set only if it must have one.
   std::optional<PackedRules> gateway_rules;
   bool has_proxy = false;
   bool denies_names = false;
@@ -84,6 +84,7 @@ struct PolicyFacts {
   bool lacks_names = false;  // it can look none up, and has no gateway to hear them
   uint32_t brief_rules = 0;
   std::vector<std::string> guarded_hosts;
+  bool only_audits = false;  // by a key, which only a container's policy may hold
 };
 
 struct CompileReply {
@@ -212,6 +213,7 @@ struct Health {
   size_t problems = 0;
   std::map<std::string, size_t> sandboxes;  // by their policy's hash
   EventTotals totals;
+  size_t containers = 0;  // among the sandboxes
 };
 struct HealthReport {
   std::string metrics;

@@ -34,6 +34,7 @@ void Sandboxes::add(const Event& event) {
   }
   Sandbox& sandbox = entry->second;
   sandbox.is_attached |= event.is_attached;
+  if (!sandbox.container) sandbox.container = event.container;
   sandbox.period.include(time_of(event));
   sandbox.counts.add(counts);
   if (event.is_notice()) sandbox.add_notice(event);
@@ -61,6 +62,13 @@ std::string Sandboxes::Sandbox::html(const std::string& id, const Period& whole)
   const auto add_fact = [&facts](std::string_view label, const std::string& markup) {
     facts += fmt::format("<dt>{}</dt><dd>{}</dd>", label, markup);
   };
+  if (container)
+    add_fact("Container", code(shortened(container.name)) + " " + code(container.id.substr(0, 12)));
+  for (const auto& [label, value] : {std::pair{"Image", &container.image},
+                                     {"Pod", &container.pod},
+                                     {"Namespace", &container.pod_namespace}}) {
+    if (!value->empty()) add_fact(label, code(shortened(*value)));
+  }
   if (!command.empty()) add_fact("Command", code(command));
   if (!place.empty()) add_fact(is_attached ? "Cgroup" : "Folder", code(place));
   add_fact("Seen",

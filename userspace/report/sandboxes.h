@@ -19,6 +19,7 @@ class Sandboxes {
   struct Sandbox {
     std::string name;
     bool is_attached = false;
+    Container container;
     std::string command;
     std::string place;
     std::optional<uint32_t> uid;

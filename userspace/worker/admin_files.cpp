@@ -87,7 +87,7 @@ AdminPolicy read_declared(cordon_kind kind, const std::string& name, const std::
     throw Error(path + " names no cgroup", R"(Add [attach] and cgroup = "/user.slice", or another.)");
   if (kind == CORDON_ATTACHMENT) check_cgroup_path(policy.cgroup);
   // Only what compiles is good.
-  compile(resolve_admin_policy(policy, {"", every_home("")}), MountTable::of_this_process(),
+  compile(resolve_admin_policy(kind, policy, {"", every_home("")}), MountTable::of_this_process(),
           {.is_admin_layer = true});
   return policy;
 }

@@ -58,6 +58,7 @@ std::string format_metrics(const Health& health) {
   metrics.family("sandboxes", "Running sandboxes, by the hash of their own policy.");
   for (const auto& [policy, count] : commonest(health.sandboxes))
     metrics.add(count, fmt::format(R"(policy="{}")", policy));
+  metrics.family("containers", "How many of those are containers.").add(health.containers);
   metrics.family("events_total", "Events since cordond started.");
   for (const auto& [kind, count] : totals.events)
     metrics.add(count, fmt::format(R"(op="{}",decision="{}")", kind.first, kDecisionNames.at(kind.second)));

@@ -133,10 +133,13 @@ PolicyFacts facts_of(const Policy& policy, uint32_t kind) {
   facts.has_proxy = network.needs_gateway() && !network.proxies().empty();
   const uint32_t judged =
       kind == CORDON_SANDBOX ? 0 : judged_operations(static_cast<cordon_kind>(kind), policy);
-  if (kind == CORDON_SANDBOX
-          ? network.needs_gateway()
-          : policy.last(RuleKind::kNetDeny) != nullptr || (judged >> CORDON_OP_REQUEST & 1) != 0)
-    facts.gateway_rules = rules_for_gateway(policy);
+  const bool concerns_gateway =
+      kind == CORDON_GUARDRAIL
+          ? policy.last(RuleKind::kNetDeny) != nullptr || (judged >> CORDON_OP_REQUEST & 1) != 0
+          : network.needs_gateway() &&
+                (kind == CORDON_SANDBOX || policy.last(RuleKind::kGatewayRead) != nullptr);
+  if (concerns_gateway) facts.gateway_rules = rules_for_gateway(policy);
+  facts.only_audits = policy.is_on(RuleKind::kAuditOnly);
   facts.lacks_names = network.lacks_names();
   facts.brief_rules = std::ranges::count_if(policy.rules, is_brief);
   if (kind == CORDON_SANDBOX) return facts;
@@ -163,7 +166,8 @@ CompiledPolicy compile_for_daemon(const CompileRequest& request, TableCache& cac
     policy.rules = changed_rules({request.earlier->unpack()}, std::move(policy.rules), request.replaces);
   if (request.drops_brief_rules) std::erase_if(policy.rules, is_brief);
   divert_guarded_hosts(policy, request.guarded_hosts);
-  if (request.has_guarded_names) ask_for_gateway(policy, kBuiltIn, request.only_audits);
+  if (request.has_guarded_names)
+    ask_for_gateway(policy, kBuiltIn, request.only_audits || policy.is_on(RuleKind::kAuditOnly));
   if (request.asks && NetworkRules(policy).lacks_names()) ask_for_gateway(policy, kListenerOrigin, true);
   if (!request.grant.empty()) add_grant(policy, request);
   CompiledPolicy compiled{{.facts = facts_of(policy, request.kind)}};
@@ -187,7 +191,7 @@ CompileReply resolve_for_daemon(const ResolveRequest& request, int root) {
     if (home.starts_with('/') && home.size() < PATH_MAX && viewpoint.claimed_homes.size() < kMaxClaimed)
       viewpoint.claimed_homes.push_back(home);
   }
-  Policy policy = resolve_admin_policy(request.policy, viewpoint);
+  Policy policy = resolve_admin_policy(static_cast<cordon_kind>(request.kind), request.policy, viewpoint);
   if (request.earlier)
     policy.rules = changed_rules({request.earlier->unpack()}, std::move(policy.rules), true);
   return {PackedRules(policy.rules), facts_of(policy, request.kind)};

@@ -157,6 +157,7 @@ std::pair<Status, HealthReport> Administration::inspect() {
   size_t behind = 0;
   for (const SandboxPtr& sandbox : daemon_.registry.all()) {
     if (!sandbox->record.info.is_attachment) health.sandboxes[sandbox->revision()->facts.hash]++;
+    health.containers += sandbox->is_container() ? 1 : 0;
     behind += lacks_guardrails(daemon_, *sandbox) ? 1 : 0;
   }
   if (behind != 0)

@@ -1,6 +1,7 @@
 #include "daemon/admin/attachment_layers.h"
 
 #include "base/text.h"
+#include "daemon/sandbox/gateways.h"
 #include "daemon/sandbox/life_cycle.h"
 #include "daemon/sandbox/supervisor.h"
 #include "kernel/log.h"
@@ -15,7 +16,17 @@ std::vector<uint32_t> stray_slots(Daemon& daemon) {
   return slots;
 }
 
-void announce_start(Daemon& daemon, const Sandbox& attachment) {
+// Each gateway is beside the cgroup, where the other's rules would not reach it.
+void refuse_second_gateway(const Daemon& daemon, const Sandbox& attachment, const SandboxPtr& replaced) {
+  for (const SandboxPtr& other : attachments_with_gateways(daemon, attachment.record.cgroup_id)) {
+    if (other == replaced) continue;
+    throw Error(
+        fmt::format("the attachment {} has host names on this cgroup already", other->record.info.name),
+        "Merge the two, with extends.");
+  }
+}
+
+void announce_attachment(Daemon& daemon, const Sandbox& attachment) {
   const AttachmentRecord& record = attachment.record.attachment;
   daemon.dispatcher.announce(
       attachment, kStartOp,
@@ -46,14 +57,16 @@ SandboxPtr attach_layer(Daemon& daemon, AttachmentRecord wanted, const std::stri
                         .cgroup_id = cgroup_id(cgroup),
                         .attachment = wanted};
   attachment->quota_owner = kAttachmentsOwner;
-  attachment->mountinfo = mounts.take_mountinfo();
-  Compiled compiled = compile(daemon, *attachment, {}, {.rules = rules});
+  mounts.hand_to(*attachment);
+  Compiled compiled = compile(daemon, *attachment, {.number = 1}, {.rules = rules});
+  if (compiled.revision->facts.gateway_rules) refuse_second_gateway(daemon, *attachment, replaced);
   supervise(daemon, attachment, [&] {
     put_in_force(daemon, attachment, std::move(compiled), 0, replaced ? replaced->slot : std::nullopt);
     // It is in force, so its caller must get it whatever else fails.
     try {
       if (replaced) detach_layer(daemon, replaced, "replaced", true);
-      announce_start(daemon, *attachment);
+      announce_attachment(daemon, *attachment);
+      if (lacks_gateway(*attachment)) start_gateway(daemon, *attachment, *attachment->revision());
     } catch (const std::exception& error) {
       log(LOG_ERR, "{}: {}", wanted.policy.name, error.what());
     }
@@ -67,8 +80,9 @@ SandboxPtr adopt_layer(Daemon& daemon, SandboxRecord record, MountContext& mount
     SandboxPtr attachment = restore(daemon, std::move(record), kAttachmentsOwner);
     attachment->slot = slot;
     attachment->is_ready = true;
-    attachment->mountinfo = mounts.take_mountinfo();
+    mounts.hand_to(*attachment);
     attachment->mounts.mountinfo = Marks::read_mounts(attachment->mountinfo.get());
+    adopt_gateway(daemon, *attachment);
     daemon.registry.add(attachment, daemon.layers[slot].id);
     return attachment;
   }
@@ -93,6 +107,7 @@ std::vector<std::string> cgroups_of_strays(Daemon& daemon) {
 
 void remove_strays(Daemon& daemon) {
   for (const uint32_t slot : stray_slots(daemon)) {
+    end_stray_gateway(daemon, slot);
     daemon.layers.detach(slot);
     daemon.layers.discard(slot);
   }

@@ -1,7 +1,7 @@
 // One policy on one cgroup. Only one thread at a time may change attachments.
 #pragma once
 
-#include "daemon/admin/mount_context.h"
+#include "daemon/sandbox/mount_context.h"
 #include "daemon/state/daemon.h"
 
 namespace cordon {

@@ -34,12 +34,14 @@ void Dispatcher::publish(Sandbox& sandbox, cordon_layer& layer, Event& event) {
   event.sandbox_id = info.id;
   event.seq = ++shared(layer.sequence);
   event.is_attached = info.is_attachment;
+  event.container = info.container;
   event.owner = !info.is_attachment ? info.uid : (event.pid != 0 ? event.uid : kNoOwner);
   weigh(sandbox, event);
-  const bool is_refusal =
-      event.op == kLostOp ? !info.audit : event.decision == CORDON_DECISION_DENY && event.op != kLimitOp;
+  const bool is_refusal = event.op == kLostOp
+                              ? !sandbox.only_audits()
+                              : event.decision == CORDON_DECISION_DENY && event.op != kLimitOp;
   if (is_refusal && !event.quiet) shared(layer.refused) += event.count;
-  if (!info.is_attachment) sandbox.events.push(event);
+  if (!info.is_attachment && !info.container) sandbox.events.push(event);
   broadcast(event);
 }
 
@@ -79,6 +81,7 @@ void Dispatcher::announce(const Sandbox& sandbox, Event event) {
   event.policy = sandbox.revision()->facts.hash;
   event.owner = info.uid;
   event.is_attached = info.is_attachment;
+  event.container = info.container;
   event.truncated = shorten_arguments(event.argv, CORDON_TEXT_BYTES);
   weigh(sandbox, event);
   announce(event);

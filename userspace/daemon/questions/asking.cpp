@@ -85,7 +85,7 @@ void open_question(Daemon& daemon, Sandbox& sandbox, Event event, Questions::Key
 
 bool awaits_vetting(const Daemon& daemon, Sandbox& sandbox, Waiter& waiter) {
   const auto& [call, event] = waiter.call;
-  if (call.change != CORDON_CHANGE_UNVETTED) return false;
+  if (call.change != CORDON_CHANGE_UNVETTED || sandbox.is_container()) return false;
   if (std::memcmp(&call.file, &waiter.last_sent, sizeof(call.file)) != 0) {
     waiter.key = 0;
     waiter.copy.reset();
@@ -194,8 +194,9 @@ void follow_listeners(Daemon& daemon, Sandbox& sandbox) {
   Questions& questions = sandbox.questions;
   const SandboxRecord& record = sandbox.record;
   // A launcher with no project runs no command, or would not understand a question among its events.
-  if (!sandbox.is_ready || !sandbox.launcher || record.info.audit || record.context.project.empty()) return;
-  if (!record.asks && !daemon.dispatcher.has_listener(sandbox)) {
+  if (!sandbox.is_running() || (record.context.project.empty() && !sandbox.is_container())) return;
+  const bool is_pause = sandbox.is_container() && record.info.container.policy.empty();
+  if (sandbox.only_audits() || is_pause || (!record.asks && !daemon.dispatcher.has_listener(sandbox))) {
     if (questions.is_heard) refuse_all(daemon, sandbox, "nobody listens any more");
     return;
   }

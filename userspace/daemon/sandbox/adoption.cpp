@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "daemon/sandbox/containers.h"
 #include "daemon/sandbox/gateways.h"
 #include "daemon/sandbox/life_cycle.h"
 #include "daemon/sandbox/start.h"
@@ -19,10 +20,14 @@ SandboxPtr adopt(Daemon& daemon, SandboxRecord record) {
   const QuotaOwner owner = quota_owner_for(record.info.uid, enclosing != nullptr);
   SandboxPtr sandbox = restore(daemon, std::move(record), owner);
   const SandboxInfo& info = sandbox->record.info;
+  sandbox->mounts.mountinfo = sandbox->record.container.mountinfo;
   const uint64_t recorded = sandbox->record.cgroup_id;
   if (access(info.cgroup.c_str(), F_OK) != 0 || (recorded != 0 && cgroup_id(info.cgroup) != recorded)) {
     sandbox->slot = daemon.layers.slot_of(recorded);
     if (sandbox->slot) adopt_gateway(daemon, *sandbox);
+    // Engines remove cgroups without cordond, and its last events are still in the ring.
+    sandbox->is_ready = sandbox->slot && sandbox->is_container();
+    if (sandbox->is_ready) daemon.registry.add(sandbox, recorded);
     return sandbox;
   }
   const Cgroup& cgroup = sandbox->cgroup.emplace(info.cgroup);
@@ -36,17 +41,21 @@ SandboxPtr adopt(Daemon& daemon, SandboxRecord record) {
   try {
     Process launcher = Process::open(sandbox->record.launcher);
     if (launcher.start_time() == sandbox->record.launcher_start) {
-      sandbox->terminal = launcher.terminal();
-      sandbox->mountinfo = launcher.open_entry("mountinfo");
+      if (sandbox->is_container()) {
+        adopt_container_view(*sandbox, launcher);
+      } else {
+        sandbox->terminal = launcher.terminal();
+        sandbox->mountinfo = launcher.open_entry("mountinfo");
+        sandbox->gateway.logins[0] = open_memory_file(launcher, sandbox->record.proxy_logins, info.uid);
+      }
       // Its unread events need this now. Compiling can wait for its own thread.
       sandbox->mounts.mountinfo = Marks::read_mounts(sandbox->mountinfo.get());
-      sandbox->gateway.logins[0] = open_memory_file(launcher, sandbox->record.proxy_logins, info.uid);
       sandbox->launcher = std::move(launcher);
     }
   } catch (const Error& error) {
     log(LOG_DEBUG, "the launcher of {} has gone: {}", info.name, error.what());
   }
-  daemon.registry.add(sandbox, cgroup.id());
+  daemon.registry.add(sandbox, recorded);
   return sandbox;
 }
 

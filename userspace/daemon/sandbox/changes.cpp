@@ -36,8 +36,9 @@ void revise(Daemon& daemon, Sandbox& sandbox, Revision wanted, CompileRequest re
     try {
       prepare_gateway(daemon, sandbox, *next);
     } catch (const Error&) {
-      // A sandbox must not be able to fend guardrails off. Its names fail closed until a gateway starts.
-      if (next->guardrails == old->guardrails) throw;
+      // A sandbox must not be able to fend an administrator off. Its names fail closed until a gateway
+      // starts.
+      if (next->guardrails == old->guardrails && !sandbox.is_container()) throw;
     }
     // From here on, a cordond that takes over completes the change.
     save_record(sandbox.record, *next);
@@ -55,6 +56,16 @@ void revise(Daemon& daemon, Sandbox& sandbox, Revision wanted, CompileRequest re
   release_gateway(daemon, sandbox);
 }
 
+// In a container, a denial follows the host's links and the container's.
+WorkerPool::Compiled resolve_guardrail(Daemon& daemon, const Sandbox& sandbox, ResolveRequest request) {
+  const Process first = Process::open(1);
+  const Fd root = (sandbox.is_container() ? first : sandbox.launcher.value()).open_entry("root", O_PATH);
+  if (sandbox.is_container() && sandbox.root) {
+    request.earlier = daemon.workers.resolve(sandbox.quota_owner, request, sandbox.root.get()).rules;
+  }
+  return daemon.workers.resolve(sandbox.quota_owner, request, root.get());
+}
+
 }  // namespace
 
 std::vector<Guardrail> resolve_guardrails(Daemon& daemon, const Sandbox& sandbox, const GuardrailSet& set,
@@ -65,8 +76,7 @@ std::vector<Guardrail> resolve_guardrails(Daemon& daemon, const Sandbox& sandbox
     ResolveRequest request{policy, CORDON_GUARDRAIL, set.homes, sandbox.record.context.homes,
                            sandbox.record.info.uid};
     if (old != earlier.end()) request.earlier = old->rules->rules;
-    auto done = daemon.workers.resolve(sandbox.quota_owner, request,
-                                       sandbox.launcher.value().open_entry("root", O_PATH).get());
+    auto done = resolve_guardrail(daemon, sandbox, std::move(request));
     const bool is_same =
         old != earlier.end() && old->audit == policy.audit && old->rules->rules == done.rules;
     resolved.push_back(
@@ -91,7 +101,7 @@ CompileRequest request_for(const Sandbox& sandbox, PackedRules rules,
 }
 
 bool change_policy(Daemon& daemon, Sandbox& sandbox, const ChangeRequest& request, Fd proxy_logins) {
-  if (!sandbox.is_ready || !sandbox.launcher) throw Error("the sandbox has ended");
+  if (!sandbox.is_running()) throw Error("the sandbox has ended");
   const RevisionPtr old = sandbox.revision();
   if (request.revision != old->number) return false;
   CompileRequest rules = request_for(sandbox, request.rules, old->guardrails);
@@ -101,17 +111,22 @@ bool change_policy(Daemon& daemon, Sandbox& sandbox, const ChangeRequest& reques
   if (brings_logins) std::swap(sandbox.gateway.logins[1], proxy_logins);
   try {
     revise(daemon, sandbox,
-           {.names = request.replaces ? request.policies : old->names, .guardrails = old->guardrails},
+           {.names = request.replaces || !request.policies.empty() ? request.policies : old->names,
+            .guardrails = old->guardrails},
            std::move(rules));
   } catch (const std::exception&) {
     if (brings_logins) std::swap(sandbox.gateway.logins[1], proxy_logins);
     throw;
   }
+  if (brings_logins) sandbox.has_logins = true;
   if (request.replaces)
     std::erase_if(sandbox.questions.settled, [](const auto& entry) { return entry.second.was_allowed; });
   daemon.dispatcher.announce(
       sandbox, kChangeOp,
-      fmt::format("{}: {}", request.replaces ? "replaced" : "rules added", sandbox.revision()->describe()));
+      fmt::format(
+          "{}: {}",
+          request.replaces ? "replaced" : (request.policies.empty() ? "rules added" : "secrets renewed"),
+          sandbox.revision()->describe()));
   return true;
 }
 
@@ -131,11 +146,12 @@ void amend_policy(Daemon& daemon, Sandbox& sandbox, CompileRequest request, cons
 bool lacks_guardrails(const Daemon& daemon, const Sandbox& sandbox) {
   // Until the files have been read, an adopted sandbox keeps what it has.
   const auto set = daemon.guardrails.load();
-  return set && !sandbox.enclosing && !sandbox.is_attachment() && sandbox.guardrail_set.load() != set;
+  return set && !sandbox.enclosing && !sandbox.is_attachment() && !sandbox.has_stopped &&
+         sandbox.guardrail_set.load() != set;
 }
 
 void follow_guardrails(Daemon& daemon, Sandbox& sandbox) {
-  if (!lacks_guardrails(daemon, sandbox) || !sandbox.is_ready || !sandbox.launcher) return;
+  if (!lacks_guardrails(daemon, sandbox) || !sandbox.is_running()) return;
   const auto set = daemon.guardrails.load();
   const RevisionPtr old = sandbox.revision();
   const std::vector<Guardrail> guardrails = resolve_guardrails(daemon, sandbox, *set, old->guardrails);

@@ -16,7 +16,33 @@ namespace {
 constexpr std::chrono::seconds kTimeToStart(60);
 constexpr std::chrono::seconds kTimeToRevise(10);
 
-std::string cgroup_for(const Sandbox& sandbox) { return sandbox.record.info.cgroup + "-gateway"; }
+// An attachment and the one that replaces it have one each for a moment.
+std::string cgroup_for(const Sandbox& sandbox) {
+  const SandboxInfo& info = sandbox.record.info;
+  return info.cgroup + "-gateway" + (info.is_attachment ? "-" + info.id : "");
+}
+
+void divert_attached(const Daemon& daemon, const Sandbox& attachment, bool is_wanted) {
+  const SandboxRecord& record = attachment.record;
+  if (is_cgroup_at(record.info.cgroup, record.cgroup_id))
+    daemon.programs.set_diversion(Cgroup(record.info.cgroup).fd(), is_wanted);
+}
+
+Process spawn_gateway(const Sandbox& sandbox, int channel) {
+  const bool has_launcher = !sandbox.is_attachment() && !sandbox.is_container();
+  if (!has_launcher && !sandbox.root)
+    throw Error("the container changed its namespaces while cordond was away", "Start it again.");
+  const Process first = Process::open(1);
+  const Process& launcher = sandbox.is_attachment() ? first : sandbox.launcher.value();
+  const Fd network = has_launcher ? launcher.open_entry("ns/net") : Fd();
+  const Fd root = has_launcher ? launcher.open_entry("root", O_PATH) : Fd();
+  return spawn({.program = pinned_program(kGatewayName),
+                .command = {kGatewayName, std::to_string(sandbox.record.info.uid),
+                            std::to_string(sandbox.record.group)},
+                .descriptors = {channel, -1, -1, (has_launcher ? network : sandbox.network).get(),
+                                (has_launcher ? root : sandbox.root).get(), launcher.pidfd()},
+                .has_own_session = true});
+}
 
 // Root must not lend its power to open other files.
 bool is_memory_file(const Fd& file) {
@@ -26,7 +52,7 @@ bool is_memory_file(const Fd& file) {
 }
 
 void send_setup(Sandbox& sandbox, const Revision& revision) {
-  GatewaySetup setup{sandbox.mode(), revision.facts.gateway_rules.value(), revision.number};
+  GatewaySetup setup{sandbox.mode(revision), revision.facts.gateway_rules.value(), revision.number};
   for (const Guardrail& guardrail : revision.guardrails) {
     if (const auto& rules = guardrail.rules->facts.gateway_rules)
       setup.guardrails.push_back({guardrail.id, guardrail.name, guardrail.audit, rules->unpack()});
@@ -39,8 +65,7 @@ void send_setup(Sandbox& sandbox, const Revision& revision) {
 }
 
 CheckedTable gateway_table(Daemon& daemon, const Sandbox& sandbox, const Revision& revision) {
-  Marks::Placement placement =
-      daemon.marks.place_filesystems(sandbox.launcher.value().open_entry("mountinfo").get());
+  Marks::Placement placement = daemon.marks.place_filesystems(sandbox.mountinfo.get());
   TableRequest table{{std::move(placement.mountinfo)}, std::move(placement.serials), {}, revision.number};
   return daemon.workers
       .compile(sandbox.quota_owner,
@@ -52,13 +77,17 @@ uint32_t confine_gateway(Daemon& daemon, Sandbox& sandbox, const Revision& revis
   const CheckedTable table = gateway_table(daemon, sandbox, revision);
   const Cgroup& cgroup = sandbox.gateway.cgroup.emplace(Cgroup::create(cgroup_for(sandbox)));
   daemon.programs.attach_to_cgroup(cgroup.fd(), !sandbox.enclosing, true);
+  if (sandbox.is_attachment()) {
+    divert_attached(daemon, sandbox, true);
+    daemon.layers.enter_by_id(*sandbox.slot);
+  }
   // First, so that after a crash the sandbox leads to the gateway's slot.
   cordon_layer& served = daemon.layers[*sandbox.slot];
   shared(served.gateway) = cgroup.id();
   // It makes no file, so this tag only has to differ from every sandbox's and from none at all.
   const auto tag = static_cast<uint32_t>(cgroup.id() | 1U << 31);
   const uint32_t slot = daemon.layers.add(
-      {.cgroup = cgroup.id(), .owner = tag, .last_revision = revision.number, .served = served.cgroup},
+      {.cgroup = cgroup.id(), .owner = tag, .last_revision = revision.number, .served = key_of(served)},
       table);
   cgroup.add(sandbox.gateway.process->pid());
   return slot;
@@ -89,20 +118,13 @@ Fd open_memory_file(const Process& holder, int number, uid_t user) {
 }
 
 bool lacks_gateway(const Sandbox& sandbox) {
-  return !sandbox.is_attachment() && sandbox.revision()->facts.gateway_rules && !sandbox.gateway.process;
+  return !sandbox.has_stopped && sandbox.revision()->facts.gateway_rules && !sandbox.gateway.process;
 }
 
 void start_gateway(Daemon& daemon, Sandbox& sandbox, const Revision& revision) try {
   end_gateway(daemon, sandbox);
-  const Process& launcher = sandbox.launcher.value();
   auto [ours, theirs] = make_socket_pair();
-  sandbox.gateway.process =
-      spawn({.program = pinned_program(kGatewayName),
-             .command = {kGatewayName, std::to_string(sandbox.record.info.uid),
-                         std::to_string(sandbox.record.group)},
-             .descriptors = {theirs.get(), -1, -1, launcher.open_entry("ns/net").get(),
-                             launcher.open_entry("root", O_PATH).get(), launcher.pidfd()},
-             .has_own_session = true});
+  sandbox.gateway.process = spawn_gateway(sandbox, theirs.get());
   theirs.reset();
   Channel& channel = sandbox.gateway.channel.emplace(std::move(ours));
   // A gateway that stops reading must not hold its sandbox's changes, or its end, up for good.
@@ -144,11 +166,13 @@ void adopt_gateway(Daemon& daemon, Sandbox& sandbox) {
   const std::optional<uint32_t> slot = daemon.layers.slot_of(cgroup.id());
   if (!slot || daemon.layers[*slot].last_revision != revision->number) return;
   daemon.programs.attach_to_cgroup(cgroup.fd(), !sandbox.enclosing, true);
+  if (sandbox.is_attachment()) divert_attached(daemon, sandbox, true);
   try {
     Process gateway = Process::open(std::stoi(found[0]));
     if (members() != found) return;
     if (Fd kept = gateway.open_entry(fmt::format("fd/{}", +kGatewayLogins), O_PATH); is_memory_file(kept))
       sandbox.gateway.logins[1] = std::move(kept);
+    sandbox.has_logins = static_cast<bool>(sandbox.gateway.logins[1]);
     sandbox.gateway.process = std::move(gateway);
   } catch (const Error&) {
     return;  // It has just ended, and will be replaced.
@@ -166,6 +190,29 @@ void end_gateway(Daemon& daemon, Sandbox& sandbox) {
   served.gateway_ports[1][0] = 0;
   if (const auto slot = served.gateway != 0 ? daemon.layers.slot_of(served.gateway) : std::nullopt)
     daemon.layers.remove(*slot);
+}
+
+std::vector<SandboxPtr> attachments_with_gateways(const Daemon& daemon, uint64_t cgroup) {
+  std::vector<SandboxPtr> found = daemon.registry.all();
+  std::erase_if(found, [cgroup](const SandboxPtr& one) {
+    return !one->is_attachment() || one->record.cgroup_id != cgroup || !one->revision()->facts.gateway_rules;
+  });
+  return found;
+}
+
+void end_diversion(const Daemon& daemon, const Sandbox& attachment) {
+  if (attachment.revision()->facts.gateway_rules &&
+      attachments_with_gateways(daemon, attachment.record.cgroup_id).size() == 1)
+    divert_attached(daemon, attachment, false);
+}
+
+void end_stray_gateway(Daemon& daemon, uint32_t served) {
+  const uint64_t id = daemon.layers[served].gateway;
+  if (id == 0) return;
+  for (const std::filesystem::path& path : cgroups_beneath(daemon.cgroup_root)) {
+    if (is_cgroup_at(path, id)) Cgroup(path).destroy();
+  }
+  if (const auto slot = daemon.layers.slot_of(id)) daemon.layers.remove(*slot);
 }
 
 }  // namespace cordon

@@ -24,4 +24,11 @@ void adopt_gateway(Daemon& daemon, Sandbox& sandbox);
 // Leaves no process, cgroup or layer. The addresses that it admitted stay admitted.
 void end_gateway(Daemon& daemon, Sandbox& sandbox);
 
+// Those on this very cgroup.
+std::vector<SandboxPtr> attachments_with_gateways(const Daemon& daemon, uint64_t cgroup);
+// For one that has been detached: takes the programs off its cgroup, unless another needs them.
+void end_diversion(const Daemon& daemon, const Sandbox& attachment);
+// Of an attachment of which only this slot is known.
+void end_stray_gateway(Daemon& daemon, uint32_t served);
+
 }  // namespace cordon

@@ -1,7 +1,5 @@
 #include "daemon/sandbox/join.h"
 
-#include <sys/stat.h>
-
 #include "base/paths.h"
 #include "base/text.h"
 #include "daemon/sandbox/process_pin.h"
@@ -12,12 +10,8 @@ namespace {
 
 // The sandbox can take a joined process over, and must gain no mounts or network by that.
 void require_same_namespaces(const Process& child, const Process& launcher) {
-  for (const char* kind : {"ns/mnt", "ns/net", "ns/pid", "ns/user", "ns/ipc"}) {
-    struct stat ours {};
-    struct stat theirs {};
-    checked(fstat(child.open_entry(kind).get(), &ours), "inspect a namespace");
-    checked(fstat(launcher.open_entry(kind).get(), &theirs), "inspect a namespace");
-    if (ours.st_ino != theirs.st_ino) {
+  for (const char* kind : {"mnt", "net", "pid", "user", "ipc"}) {
+    if (child.namespace_of(kind) != launcher.namespace_of(kind)) {
       throw Error("the sandbox was started in other namespaces than yours",
                   "Run `cordon exec` in the container or service that started it.");
     }

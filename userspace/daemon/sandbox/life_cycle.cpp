@@ -1,5 +1,6 @@
 #include "daemon/sandbox/life_cycle.h"
 
+#include "base/volumes.h"
 #include "daemon/questions/asking.h"
 #include "daemon/sandbox/gateways.h"
 #include "daemon/sandbox/placement.h"
@@ -13,7 +14,7 @@ namespace {
 // FNV-1a, since tags must mean the same to the next cordond. Never 0, and the top bit is clear.
 uint32_t owner_tag(const SandboxInfo& info) {
   uint32_t hash = 2166136261U;
-  for (const unsigned char byte : fmt::format("{} {}", info.uid, info.folder))
+  for (const unsigned char byte : fmt::format("{} {}{}", info.uid, info.folder, info.container.id))
     hash = (hash ^ byte) * 16777619U;
   return std::max(hash >> 1, 1U);
 }
@@ -54,6 +55,13 @@ MountTexts next_mounts(const Daemon& daemon, const Sandbox& sandbox, std::string
   return mounts;
 }
 
+// A guardrail denies a volume's files by the host's paths too.
+TableRequest for_guardrails(const Sandbox& sandbox, TableRequest table) {
+  if (sandbox.is_container())
+    table.mounts.mountinfo = with_hosts_mounts(table.mounts.mountinfo, read_file("/proc/1/mountinfo"));
+  return table;
+}
+
 void note_as_current(Sandbox& sandbox, Compiled& compiled) {
   sandbox.recent.at(compiled.revision->number & 1).store(compiled.revision);
   sandbox.in_force.store(compiled.revision);
@@ -67,17 +75,20 @@ void add_sandbox_layer(Daemon& daemon, const SandboxPtr& sandbox, const Compiled
   const Revision& revision = *compiled.revision;
   daemon.programs.machine().refresh();
   start_scope(sandbox->record);
-  const Cgroup& cgroup = sandbox->cgroup.emplace(Cgroup::create(sandbox->record.info.cgroup));
+  if (!sandbox->is_container()) sandbox->cgroup.emplace(Cgroup::create(sandbox->record.info.cgroup));
+  const Cgroup& cgroup = sandbox->cgroup.value();
   provide_controllers(*sandbox, revision.facts);
   set_limits(*sandbox, revision.facts);
   daemon.programs.attach_to_cgroup(cgroup.fd(), !sandbox->enclosing);
-  sandbox->slot = daemon.layers.add({.cgroup = cgroup.id(),
-                                     .owner = owner_tag(sandbox->record.info),
-                                     .audit = sandbox->mode(),
-                                     .job = job,
-                                     .user = sandbox->record.info.uid + 1,
-                                     .last_revision = revision.number},
-                                    compiled.table);
+  cordon_layer settings{.cgroup = cgroup.id(),
+                        .owner = owner_tag(sandbox->record.info),
+                        .audit = sandbox->mode(revision),
+                        .job = job,
+                        .user = sandbox->record.info.uid + 1,
+                        .last_revision = revision.number};
+  if (const ContainerRecord& container = sandbox->record.container; sandbox->is_container())
+    settings.container = {container.user_namespace, container.pid_namespace};
+  sandbox->slot = daemon.layers.add(settings, compiled.table);
   daemon.layers.set_guardrails(*sandbox->slot, compiled.guardrails);
   sandbox->record.cgroup_id = cgroup.id();
   daemon.registry.add(sandbox, cgroup.id());
@@ -107,9 +118,10 @@ TableRequest table_request_for(Daemon& daemon, const Sandbox& sandbox) {
 Compiled compile(Daemon& daemon, const Sandbox& sandbox, Revision next, CompileRequest request) {
   TableRequest table = table_request_for(daemon, sandbox);
   std::vector<AdminLayer> guardrails;
+  const TableRequest guarded = next.guardrails.empty() ? TableRequest() : for_guardrails(sandbox, table);
   for (const Guardrail& guardrail : next.guardrails) {
     auto done = daemon.workers.compile(
-        sandbox.quota_owner, {.rules = guardrail.rules->rules, .kind = CORDON_GUARDRAIL, .table = table});
+        sandbox.quota_owner, {.rules = guardrail.rules->rules, .kind = CORDON_GUARDRAIL, .table = guarded});
     guardrails.push_back({admin_settings(CORDON_GUARDRAIL, guardrail.id, guardrail.audit, done.facts),
                           std::move(done.table.value())});
   }
@@ -144,7 +156,11 @@ void switch_tables(Daemon& daemon, Sandbox& sandbox, Compiled compiled) {
   sandbox.is_stale = true;
   // An attachment's neighbours hang from it as a sandbox's guardrails do.
   if (!sandbox.is_attachment()) daemon.layers.set_guardrails(*sandbox.slot, compiled.guardrails);
+  std::atomic_ref mode(daemon.layers[*sandbox.slot].audit);
+  // A container's mode can change. Each table is enforced at least as long as its own policy says.
+  if (sandbox.mode(*compiled.revision) == CORDON_ENFORCING) mode = CORDON_ENFORCING;
   daemon.layers.replace(*sandbox.slot, compiled.table, compiled.on_switch);
+  mode = sandbox.mode(*compiled.revision);
   note_as_current(sandbox, compiled);
 }
 
@@ -190,10 +206,12 @@ void end(Daemon& daemon, const SandboxPtr& sandbox, const std::string& why, bool
   }
   if (sandbox->is_ready) report_limits(daemon, *sandbox);
   // Once the cgroup has gone nothing can enter it, and only then may a command's policy go.
-  if (sandbox->cgroup) sandbox->cgroup->destroy();
+  if (sandbox->cgroup && sandbox->is_container()) sandbox->cgroup->kill_all();
+  if (sandbox->cgroup && !sandbox->is_container()) sandbox->cgroup->destroy();
   if (sandbox->is_ready) {
-    if (!is_attachment) end_gateway(daemon, *sandbox);
     if (is_attachment && !is_replaced) daemon.layers.detach(*sandbox->slot);
+    end_gateway(daemon, *sandbox);
+    if (is_attachment) end_diversion(daemon, *sandbox);
     daemon.dispatcher.drain(*sandbox);
     stop_asking(daemon, *sandbox, "the sandbox has ended");
     const uint64_t happened = sandbox->outcome.happened = shared(daemon.layers[*sandbox->slot].happened);

@@ -59,6 +59,31 @@ SandboxPtr new_sandbox(const Caller& caller, StartRequest& request) {
   return sandbox;
 }
 
+void choose_cgroup(const Daemon& daemon, Sandbox& sandbox, const Process& child) {
+  const std::string callers = join_path(daemon.cgroup_root, child.cgroup());
+  const std::string parent =
+      sandbox.record.has_controllers ? choose_limited_parent(sandbox, callers, daemon.cgroup_root) : callers;
+  if (const auto left = attachment_left(daemon, callers, parent)) {
+    throw Error("[limits] would take the command out from under the attachment " + *left,
+                "Leave memory, pids and cpus out of the policy, and set them on that cgroup.");
+  }
+  sandbox.record.info.cgroup = join_path(parent, "cordon-" + sandbox.record.info.id);
+}
+
+void confine(Daemon& daemon, const SandboxPtr& sandbox, Compiled compiled, const Process& child) {
+  const SandboxRecord& record = sandbox->record;
+  put_in_force(daemon, sandbox, std::move(compiled), child.group());
+  announce_start(daemon, *sandbox);
+  if (record.has_controllers) {
+    Cgroup::create(join_path(record.info.cgroup, kCommandCgroup)).add(child.pid());
+  } else {
+    sandbox->cgroup->add(child.pid());
+  }
+  complete_start(daemon, *sandbox);
+}
+
+}  // namespace
+
 Compiled compile_first(Daemon& daemon, Sandbox& sandbox, const PackedRules& rules) {
   const auto set = daemon.guardrails.load();
   if (!set->fault.empty()) {
@@ -76,35 +101,18 @@ Compiled compile_first(Daemon& daemon, Sandbox& sandbox, const PackedRules& rule
   return compile(daemon, sandbox, std::move(first), std::move(request));
 }
 
-void choose_cgroup(const Daemon& daemon, Sandbox& sandbox, const Process& child) {
-  const std::string callers = join_path(daemon.cgroup_root, child.cgroup());
-  const std::string parent =
-      sandbox.record.has_controllers ? choose_limited_parent(sandbox, callers, daemon.cgroup_root) : callers;
-  if (const auto left = attachment_left(daemon, callers, parent)) {
-    throw Error("[limits] would take the command out from under the attachment " + *left,
-                "Leave memory, pids and cpus out of the policy, and set them on that cgroup.");
-  }
-  sandbox.record.info.cgroup = join_path(parent, "cordon-" + sandbox.record.info.id);
+void announce_start(Daemon& daemon, Sandbox& sandbox) {
+  daemon.dispatcher.announce(
+      sandbox, kStartOp, sandbox.revision()->describe() + (sandbox.only_audits() ? "; it only audits" : ""));
+  sandbox.logged_command = std::vector<std::string>();
 }
 
-void confine(Daemon& daemon, const SandboxPtr& sandbox, Compiled compiled, const Process& child) {
-  const SandboxRecord& record = sandbox->record;
-  put_in_force(daemon, sandbox, std::move(compiled), child.group());
-  daemon.dispatcher.announce(*sandbox, kStartOp,
-                             sandbox->revision()->describe() + (record.info.audit ? "; it only audits" : ""));
-  sandbox->logged_command = std::vector<std::string>();
-  if (record.has_controllers) {
-    Cgroup::create(join_path(record.info.cgroup, kCommandCgroup)).add(child.pid());
-  } else {
-    sandbox->cgroup->add(child.pid());
-  }
+void complete_start(Daemon& daemon, Sandbox& sandbox) {
   // A reload may have passed before it was listed.
-  follow_guardrails(daemon, *sandbox);
-  if (lacks_gateway(*sandbox)) start_gateway(daemon, *sandbox, *sandbox->revision());
-  follow_listeners(daemon, *sandbox);
+  follow_guardrails(daemon, sandbox);
+  if (lacks_gateway(sandbox)) start_gateway(daemon, sandbox, *sandbox.revision());
+  follow_listeners(daemon, sandbox);
 }
-
-}  // namespace
 
 void require_own_child(const Daemon& daemon, const Caller& caller, const Process& child) {
   const std::string around = join_path(daemon.cgroup_root, child.cgroup());

@@ -4,6 +4,7 @@
 
 #include "daemon/questions/asking.h"
 #include "daemon/sandbox/changes.h"
+#include "daemon/sandbox/containers.h"
 #include "daemon/sandbox/gateways.h"
 #include "daemon/sandbox/life_cycle.h"
 #include "daemon/sandbox/resource_limits.h"
@@ -57,25 +58,30 @@ class Supervisor {
   }
 
   void attend() {
+    if (sandbox_.is_ready && sandbox_.is_container() && !sandbox_.is_running()) return await_removal();
     if (is_over()) return end(daemon_, held_);
     revive_gateway();
     const std::optional<Process>& gateway = sandbox_.gateway.process;
-    enum { kLauncher, kMailbox, kMounts, kInbox, kGateway, kCount };
-    std::array<pollfd, kCount> watched = {{{sandbox_.launcher ? sandbox_.launcher->pidfd() : -1, POLLIN, 0},
-                                           {sandbox_.mailbox.fd(), POLLIN, 0},
-                                           {sandbox_.mountinfo.get(), POLLPRI, 0},
-                                           {sandbox_.inbox.fd(), POLLIN, 0},
-                                           {gateway ? gateway->pidfd() : -1, POLLIN, 0}}};
+    enum { kLauncher, kMailbox, kMounts, kInbox, kGateway, kErrands, kCount };
+    std::array<pollfd, kCount> watched = {
+        {{sandbox_.launcher ? sandbox_.launcher->pidfd() : -1, POLLIN, 0},
+         {sandbox_.mailbox.fd(), POLLIN, 0},
+         {sandbox_.mountinfo.get(), POLLPRI, 0},
+         {sandbox_.inbox.fd(), POLLIN, 0},
+         {gateway ? gateway->pidfd() : -1, POLLIN, 0},
+         {sandbox_.is_container() ? sandbox_.errands.fd() : -1, POLLIN, 0}}};
     const auto next =
         std::min({next_look_, sandbox_.questions.next_look, deadline_of(sandbox_).value_or(kNever),
                   lacks_gateway(sandbox_) ? next_revival_ : kNever});
     wait_for(watched, std::chrono::ceil<std::chrono::milliseconds>(next - Clock::now()));
     // After a mount the text can be the same and the filesystem another.
     sandbox_.is_stale |= watched[kMounts].revents != 0;
-    if (watched[kLauncher].revents != 0) return end(daemon_, held_);
+    if (watched[kLauncher].revents != 0)
+      return sandbox_.is_container() ? await_removal() : end(daemon_, held_);
+    if (watched[kErrands].revents != 0) withhold_suspects(daemon_, sandbox_);
     if (watched[kGateway].revents != 0) end_gateway(daemon_, sandbox_);
     if (watched[kMailbox].revents != 0) sandbox_.mailbox.run_waiting();
-    if (sandbox_.mailbox.is_closed()) return;
+    if (sandbox_.mailbox.is_closed() || sandbox_.has_stopped) return;
     if (Clock::now() >= deadline_of(sandbox_).value_or(kNever)) return time_out(daemon_, sandbox_);
     const bool is_time = Clock::now() >= next_look_;
     if (is_time || watched[kMounts].revents != 0) look_around(is_time);
@@ -84,6 +90,18 @@ class Supervisor {
     if (is_time || watched[kInbox].revents != 0)
       daemon_.dispatcher.deliver(sandbox_, gathers ? Dispatcher::Losses::kGather : Dispatcher::Losses::kTell);
     attempt("cannot attend to its questions", [this] { attend_to_questions(daemon_, sandbox_); });
+  }
+
+  // The kernel tells nobody when a cgroup goes.
+  void await_removal() {
+    stop_container(daemon_, sandbox_);
+    for (auto pause = 20ms; !has_been_removed(sandbox_); pause = std::min(2 * pause, 1000ms)) {
+      daemon_.dispatcher.deliver(sandbox_);
+      wait_for(sandbox_.mailbox.fd(), POLLIN, pause);
+      sandbox_.mailbox.run_waiting();
+      if (sandbox_.mailbox.is_closed()) return;
+    }
+    end(daemon_, held_);
   }
 
   void look_around(bool is_time) {

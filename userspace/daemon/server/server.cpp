@@ -9,6 +9,7 @@
 #include "base/paths.h"
 #include "daemon/questions/asking.h"
 #include "daemon/sandbox/changes.h"
+#include "daemon/sandbox/containers.h"
 #include "daemon/sandbox/gateways.h"
 #include "daemon/sandbox/join.h"
 #include "daemon/sandbox/life_cycle.h"
@@ -66,8 +67,8 @@ void refuse_attachment(const Sandbox& sandbox) {
 }  // namespace
 
 bool is_launcher(const Caller& caller, const Sandbox& sandbox) {
-  return sandbox.record.launcher == caller.pid && sandbox.enclosing == caller.sandbox && sandbox.launcher &&
-         !sandbox.launcher->has_ended();
+  return !sandbox.is_container() && sandbox.record.launcher == caller.pid &&
+         sandbox.enclosing == caller.sandbox && sandbox.launcher && !sandbox.launcher->has_ended();
 }
 
 Error refusal_inside() {
@@ -168,6 +169,8 @@ void Server::answer(Channel& channel, const Caller& caller, Message request) {
     throw refusal_inside();
   } else if (const auto* tail = std::get_if<TailRequest>(&request)) {
     stream_tail(channel, caller, *tail);
+  } else if (auto* container = std::get_if<ContainerRequest>(&request)) {
+    channel.send(state_of(*start_container(daemon_, caller, std::move(*container))));
   } else if (const auto* joining = std::get_if<JoinRequest>(&request)) {
     join(channel, caller, *joining);
   } else if (std::holds_alternative<ListRequest>(request)) {
@@ -177,7 +180,7 @@ void Server::answer(Channel& channel, const Caller& caller, Message request) {
     refuse_attachment(*sandbox);
     sandbox->mailbox.perform([&] {
       sandbox->outcome.ended_by = kill->caller.substr(0, kMaxCallerBytes);
-      end(daemon_, sandbox);
+      sandbox->is_container() ? stop_container(daemon_, *sandbox) : end(daemon_, sandbox);
     });
     channel.send(Done{});
   } else if (const auto* log = std::get_if<LogRequest>(&request)) {
@@ -306,6 +309,7 @@ void Server::join(Channel& channel, const Caller& caller, const JoinRequest& req
   const SandboxPtr sandbox = daemon_.registry.find(caller, request.name);
   refuse_attachment(*sandbox);
   const SandboxRecord& record = sandbox->record;
+  if (sandbox->is_container()) throw Error(record.info.name + " is a container", "Use its engine's exec.");
   if (!sandbox->launcher || record.environment < 0)
     throw Error("the sandbox's launcher does not offer its environment", "Start the sandbox again.");
   const Fd environment = open_memory_file(*sandbox->launcher, record.environment, record.info.uid);

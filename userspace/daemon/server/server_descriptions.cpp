@@ -39,6 +39,8 @@ SandboxList Server::list(const Caller& caller) const {
   for (const SandboxPtr& sandbox : daemon_.registry.all()) {
     if (!caller.may_see(sandbox->record.info) || !sandbox->slot) continue;
     SandboxInfo& info = list.sandboxes.emplace_back(sandbox->record.info);
+    info.has_stopped = sandbox->has_stopped;
+    info.audit = sandbox->only_audits();
     info.events = shared(daemon_.layers[*sandbox->slot].happened);
     info.refused = shared(daemon_.layers[*sandbox->slot].refused);
     // One user's huge command must not make the list too large for root to get.
@@ -58,8 +60,12 @@ Description Server::describe(const Caller& caller, const std::string& name) cons
   const SandboxRecord& record = sandbox->record;
   if (record.info.is_attachment) return {.layers = {layer_of_attachment(*sandbox)}, .id = record.info.id};
   const std::string cgroup = record.info.cgroup;
-  Description description{
-      .id = record.info.id, .uid = record.info.uid, .folder = record.info.folder, .context = record.context};
+  Description description{.id = record.info.id,
+                          .uid = record.info.uid,
+                          .folder = record.info.folder,
+                          .context = record.context,
+                          .container = record.info.container,
+                          .has_logins = sandbox->has_logins};
   for (; sandbox; sandbox = sandbox->enclosing) {
     const RevisionPtr revision = sandbox->revision();
     if (description.layers.empty()) {
@@ -68,7 +74,9 @@ Description Server::describe(const Caller& caller, const std::string& name) cons
     }
     std::vector<Rule> rules = revision->rules.unpack();
     std::ranges::transform(rules, rules.begin(), without_secrets);
-    description.layers.push_back({sandbox->record.info.name, sandbox->record.info.audit, std::move(rules)});
+    description.layers.push_back({sandbox->record.info.name, sandbox->only_audits(), std::move(rules),
+                                  CORDON_SANDBOX,
+                                  sandbox->is_container() && !caller.sandbox ? sandbox->record.launcher : 0});
     if (const auto guardrails = sandbox->guardrail_set.load()) add_guardrails(description, *guardrails);
   }
   add_attachments(description, cgroup);

@@ -20,12 +20,17 @@ namespace cordon {
 // Past this, a stalled launcher's files are refused when their wait runs out.
 inline constexpr size_t kMaxErrands = 256;
 
-// One running sandbox, or an attachment, which has no launcher and does not own its cgroup.
+// One running sandbox, or an attachment, which has no launcher. A container is a sandbox whose first process
+// stands for the launcher. Neither it nor an attachment owns its cgroup.
 struct Sandbox {
   [[nodiscard]] RevisionPtr revision() const { return in_force.load(); }
   [[nodiscard]] bool is_attachment() const { return record.info.is_attachment; }
-  [[nodiscard]] cordon_mode mode() const {
-    return !record.info.audit ? CORDON_ENFORCING : (record.info.learns ? CORDON_LEARNING : CORDON_AUDITING);
+  [[nodiscard]] bool is_container() const { return static_cast<bool>(record.info.container); }
+  [[nodiscard]] bool is_running() const { return is_ready && launcher && !has_stopped; }
+  [[nodiscard]] bool only_audits() const { return mode(*revision()) != CORDON_ENFORCING; }
+  [[nodiscard]] cordon_mode mode(const Revision& under) const {
+    if (record.info.audit) return record.info.learns ? CORDON_LEARNING : CORDON_AUDITING;
+    return is_container() && under.facts.only_audits ? CORDON_AUDITING : CORDON_ENFORCING;
   }
 
   // ---- Fixed before it is in the registry ----
@@ -52,12 +57,18 @@ struct Sandbox {
   Published<Fd> access_hook;                      // held from its first replaced file on
   mutable std::atomic<uint64_t> event_bytes = 0;  // its own and its nested sandboxes'
 
+  std::atomic<bool> has_stopped = false;  // a container, whose engine has yet to remove its cgroup
+  std::atomic<bool> has_logins = false;
+
   // ---- For its own thread alone; others may read `outcome` once the mailbox has closed ----
   bool is_ready = false;  // it has a slot, and its record has its cgroup's id
   MountTexts mounts;      // as last compiled for
   uint64_t mounts_key = new_memory_key();
   bool is_stale = false;    // its tables may not be those of its revision and mounts
   bool is_drained = false;  // after that its slot may be another's
+  // Of a container or an attachment, from before any process that it covers could choose them.
+  Fd root;
+  Fd network;
   Quota::Charge count_charge;
   Quota::Charge memory_charge;
   struct Gateway {

@@ -17,8 +17,6 @@ class WatchedFile {
   std::optional<std::string> read_if_changed();
 
  private:
-  [[nodiscard]] Fd open_in_root(int flags) const;
-
   int root_;
   const char* path_;
   std::tuple<ino_t, off_t, time_t, long> version_;

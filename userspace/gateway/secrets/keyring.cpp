@@ -36,7 +36,8 @@ std::vector<const Credential*> Keyring::usable(const std::vector<RequestRules::S
                                                const std::string& host) const {
   std::vector<const Credential*> found;
   for (const Credential& credential : credentials_) {
-    if (std::ranges::count(secrets, credential.name, &RequestRules::SecretHost::secret) != 0 &&
+    if (!states_[index_of(credential)].is_withdrawn &&
+        std::ranges::count(secrets, credential.name, &RequestRules::SecretHost::secret) != 0 &&
         (credential.only_host.empty() || credential.only_host == host))
       found.push_back(&credential);
   }
@@ -65,6 +66,17 @@ void Keyring::take(const Credential& credential, const SecretValue& value) {
   add_needles(needles, real.aws_session_token, credential.stand_in.aws_session_token);
   add_hex_needle(needles, real.aws_session_token);
   state.needles.resize(std::min(state.needles.size(), kMostRemembered));
+}
+
+void Keyring::renew(const Vault& vault) {
+  for (Credential& known : credentials_) {
+    if (known.is_renewable) continue;
+    const auto given = std::ranges::find(vault.credentials, known.stand_in, &Credential::stand_in);
+    states_[index_of(known)].is_withdrawn = given == vault.credentials.end();
+    if (given == vault.credentials.end()) continue;
+    known.headers = given->headers;
+    take(known, given->real);
+  }
 }
 
 void Keyring::note_rejection(const Credential& credential, const std::string& value) {

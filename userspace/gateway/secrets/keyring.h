@@ -33,6 +33,8 @@ class Keyring {
 
   // Asks the launcher, unless it has just done so.
   Task<> bring_up_to_date(const Credential& credential);
+  // Takes the values that a reload has read for a container.
+  void renew(const Vault& vault);
   void note_rejection(const Credential& credential, const std::string& value);
   void take(const Credential& credential, const SecretValue& value);
 
@@ -43,6 +45,7 @@ class Keyring {
   struct State {
     std::deque<std::vector<Needle>> needles;  // newest first
     std::string rejected;
+    bool is_withdrawn = false;
     std::chrono::steady_clock::time_point trusted_until;
   };
 

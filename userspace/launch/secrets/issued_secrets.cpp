@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/user_files.h"
+#include "launch/git_settings.h"
 #include "launch/secrets/agent_logins.h"
 #include "launch/secrets/listed_secrets.h"
 #include "launch/secrets/trust.h"
@@ -59,6 +60,14 @@ bool IssuedSecrets::holds_stand_in(std::string_view text) const {
       return !pair.second.empty() && text == pair.second;
     });
   });
+}
+
+void IssuedSecrets::give_stand_ins(Environment& given) const {
+  for (const auto& [name, value] : variables) given[name] = value;
+  for (const auto& [key, value] : git_settings) add_git_setting(given, key, value);
+  if (java_options.empty()) return;
+  std::string& options = given["JAVA_TOOL_OPTIONS"];
+  options += (options.empty() ? "" : " ") + java_options;
 }
 
 void IssuedSecrets::add(Credential credential, std::shared_ptr<SecretSource> source) {

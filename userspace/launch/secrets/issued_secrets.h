@@ -32,6 +32,8 @@ struct IssuedSecrets {
   [[nodiscard]] std::string masked(std::string text) const;
   [[nodiscard]] bool holds_stand_in(std::string_view text) const;
 
+  // And the variables that lead to the gateway's roots.
+  void give_stand_ins(Environment& given) const;
   void add(Credential credential, std::shared_ptr<SecretSource> source = nullptr);
   // Gives the path that it will have.
   std::string add_file(const std::string& name, std::string text);

@@ -16,36 +16,14 @@
 namespace cordon {
 namespace {
 
-bool names_a_host(const Rule& rule) {
-  if (!is_network_rule(rule.kind)) return false;
-  Rule spelled = rule;
-  spelled.pattern = rule.text;
-  return parse_destination(spelled).entries.empty();
-}
-
-std::string path_in(const Rule& rule) try {
-  if (rule.kind == RuleKind::kRecord) return parse_recording(rule.text).path;
-  return is_path_rule(rule.kind) || rule.kind == RuleKind::kQuiet ? rule.text : "";
-} catch (const Error& error) {
-  throw rule.error(error.what(), error.hint());
-}
-
 void refuse_relative_path(const Rule& rule) {
-  const std::string path = path_in(rule);
-  const bool may_be_abstract = rule.kind == RuleKind::kUnixConnect || rule.kind == RuleKind::kQuiet;
-  const bool is_name =
-      takes_names(rule.kind) && path != "." && !path.starts_with("./") && !path.starts_with("../");
-  if (path.empty() || path.starts_with('/') || path.starts_with('~') || is_name ||
-      (may_be_abstract && path.starts_with('@')))
-    return;
+  if (!is_relative(rule)) return;
   throw rule.error("a guardrail or an attachment has no working directory, so a path cannot be relative",
                    "Start it with /, with ~ for each user's home, or with /**/ for any folder.");
 }
 
 void refuse_host_name(cordon_kind kind, const Rule& rule) {
-  if (!names_a_host(rule)) return;
-  if (kind == CORDON_ATTACHMENT)
-    throw rule.error("an attachment judges addresses, not host names", "Give addresses, or use a guardrail.");
+  if (kind == CORDON_ATTACHMENT || !names_a_host(rule)) return;
   Rule spelled = rule;
   spelled.pattern = rule.text;
   if (parse_destination(spelled).ports != Ports{})
@@ -97,6 +75,29 @@ void refuse_unfit_key(cordon_kind kind, const Rule& rule) {
 
 }  // namespace
 
+bool names_a_host(const Rule& rule) {
+  if (!is_network_rule(rule.kind)) return false;
+  Rule spelled = rule;
+  spelled.pattern = rule.text;
+  return parse_destination(spelled).entries.empty();
+}
+
+std::string path_in(const Rule& rule) try {
+  if (rule.kind == RuleKind::kRecord) return parse_recording(rule.text).path;
+  return is_path_rule(rule.kind) || rule.kind == RuleKind::kQuiet ? rule.text : "";
+} catch (const Error& error) {
+  throw rule.error(error.what(), error.hint());
+}
+
+bool is_relative(const Rule& rule) {
+  const std::string path = path_in(rule);
+  const bool may_be_abstract = rule.kind == RuleKind::kUnixConnect || rule.kind == RuleKind::kQuiet;
+  const bool is_name =
+      takes_names(rule.kind) && path != "." && !path.starts_with("./") && !path.starts_with("../");
+  return !path.empty() && !path.starts_with('/') && !path.starts_with('~') && !is_name &&
+         !(may_be_abstract && path.starts_with('@'));
+}
+
 AdminReading read_admin_policy(cordon_kind kind, std::vector<std::string> names) {
   if (kind == CORDON_GUARDRAIL) names.insert(names.begin(), "open");
   WrittenPolicy written = read_policy(names, {.folder = std::filesystem::current_path(), .homes = {"/root"}});
@@ -141,8 +142,8 @@ uint32_t judged_operations(cordon_kind kind, const Policy& policy) {
     operations |= kFileOperations | 1U << CORDON_OP_EXEC;
   if (has(RuleKind::kExecDeny)) operations |= 1U << CORDON_OP_EXEC;
   if (!is_open || has(RuleKind::kNetDeny))
-    operations |=
-        1U << CORDON_OP_CONNECT | 1U << (kind == CORDON_GUARDRAIL ? CORDON_OP_RESOLVE : CORDON_OP_SOCKET);
+    operations |= 1U << CORDON_OP_CONNECT | 1U << CORDON_OP_RESOLVE |
+                  (kind == CORDON_GUARDRAIL ? 0 : 1U << CORDON_OP_SOCKET);
   const bool records_requests = (recorded_operations(policy) >> CORDON_OP_REQUEST & 1) != 0;
   if (has(RuleKind::kHttpDeny) || records_requests) operations |= 1U << CORDON_OP_REQUEST;
   return operations;

@@ -10,6 +10,7 @@ namespace cordon {
 // In the configuration folder.
 inline constexpr const char* kGuardrailsFolder = "guardrails.d";
 inline constexpr const char* kAttachmentsFolder = "attachments.d";
+inline constexpr const char* kContainersFolder = "containers.d";
 
 struct AdminReading {
   AdminPolicy policy;
@@ -32,11 +33,15 @@ struct Viewpoint {
 // The homes of root and of the accounts that people log in to.
 std::vector<std::string> every_home(const std::string& root);
 
-Policy resolve_admin_policy(const AdminPolicy& policy, const Viewpoint& viewpoint);
+Policy resolve_admin_policy(cordon_kind kind, const AdminPolicy& policy, const Viewpoint& viewpoint);
 
 // A bit for each operation that the policy could refuse.
 uint32_t judged_operations(cordon_kind kind, const Policy& policy);
 
+// The path that a rule names, as it was written. Empty if it names none.
+std::string path_in(const Rule& rule);
+bool is_relative(const Rule& rule);
+bool names_a_host(const Rule& rule);
 bool denies_host_names(const std::vector<Rule>& rules);
 // Those of its rules about requests, each as HOST[:PORT].
 std::vector<std::string> guarded_hosts(const std::vector<Rule>& rules);

@@ -72,7 +72,8 @@ inline constexpr std::array<std::string_view, static_cast<size_t>(RuleKind::kCou
     "secrets",
     "secret_host",
     "gateway_socket",
-    "guarded_host"};
+    "guarded_host",
+    "container.namespaces"};
 static_assert(!kRuleKeys.back().empty());
 
 // The origin of rules that Cordon adds.

@@ -71,6 +71,7 @@ enum class RuleKind : uint8_t {
   kSecretHost,     // its text names a secret, which may go to the host of its pattern
   kGatewaySocket,  // where the gateway asks the launcher for secrets that change
   kGuardedHost,    // a guardrail has a rule about requests to it
+  kNamespace,      // whose pods may choose a container's policy
   kCount,
 };
 

@@ -97,9 +97,11 @@ std::vector<std::string> every_home(const std::string& root) {
   return {homes.begin(), homes.end()};
 }
 
-Policy resolve_admin_policy(const AdminPolicy& policy, const Viewpoint& viewpoint) {
-  Context context{
-      .folder = "/", .homes = {"/root"}, .resolver = read_resolver_settings(std::ifstream(kResolvConf))};
+Policy resolve_admin_policy(cordon_kind kind, const AdminPolicy& policy, const Viewpoint& viewpoint) {
+  Context context{.folder = "/",
+                  .homes = {"/root"},
+                  .resolver = resolver_settings_beneath(viewpoint.root),
+                  .root = viewpoint.root};
   context.read_links = [&viewpoint](const Rule& rule, const std::string& path) {
     return read_links(rule, path, viewpoint);
   };
@@ -115,7 +117,13 @@ Policy resolve_admin_policy(const AdminPolicy& policy, const Viewpoint& viewpoin
   std::vector<Rule> added;
   add_unprotected_folders(added, resolved);
   std::ranges::move(added, std::back_inserter(resolved.rules));
-  add_name_server_rules(resolved, context);
+  if (kind == CORDON_ATTACHMENT && (judged_operations(kind, resolved) >> CORDON_OP_CONNECT & 1) != 0) {
+    add_implied_network_rules(resolved, context);
+    // What it covers may be the very service that keeps the resolver's files.
+    std::erase_if(resolved.rules, [](const Rule& rule) { return rule.kind == RuleKind::kSealed; });
+  } else {
+    add_name_server_rules(resolved, context);
+  }
   check_size(resolved);
   return resolved;
 }

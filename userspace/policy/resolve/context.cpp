@@ -114,7 +114,7 @@ Context Context::of_this_process(const std::string& folder) {
   }
 
   context.own_programs = {own_program()};
-  for (const char* name : {"cordond", kGatewayName, kWorkerName})
+  for (const char* name : {"cordond", "cordon-runc", kGatewayName, kWorkerName})
     context.own_programs.push_back(join_path(parent_path(context.own_programs[0]), name));
   const std::string prefix = parent_path(parent_path(context.own_programs[0]));
   // The portable packages' programs look there first for every library.

@@ -32,6 +32,7 @@ struct Context {
   std::vector<std::string> own_programs;
   std::string git_guard;  // empty if it is not installed
   ResolverSettings resolver;
+  std::string root;       // where the / of a container or an attachment is found; empty for ours
   std::string real_home;  // the first, free of symlinks
   Project project;
   bool is_confined = false;

@@ -12,15 +12,20 @@
 namespace cordon {
 namespace {
 
-std::string dns_port_of(const std::string& server) {
-  return fmt::format("[{}]:{}", server.substr(0, server.find('%')), +CORDON_DNS_PORT);
+std::vector<std::string> ports_of(const std::string& server) {
+  const std::string address = fmt::format("[{}]", server.substr(0, server.find('%')));
+  std::vector<std::string> ports = {fmt::format("{}:{}", address, +CORDON_DNS_PORT)};
+  // Docker's listens on a port of its own choice, and the hooks see datagrams after NAT has sent them there.
+  if (server == "127.0.0.11") ports.push_back(address);
+  return ports;
 }
 
 // "*" leaves loopback out, where systemd-resolved listens. An open network that resolves no name is no use.
 void allow_name_servers(std::vector<Rule>& added, const Rule& rule, const Context& context) {
   for (const std::string& server : context.resolver.servers) {
-    for (const char* protocol : {"udp://", "tcp://"})
-      added.emplace_back(rule).pattern = protocol + dns_port_of(server);
+    for (const std::string& port : ports_of(server)) {
+      for (const char* protocol : {"udp://", "tcp://"}) added.emplace_back(rule).pattern = protocol + port;
+    }
   }
 }
 
@@ -39,6 +44,22 @@ void add_searched_names(std::vector<Rule>& added, const Rule& rule, const Contex
 
 }  // namespace
 
+std::vector<Rule> rules_for_resolver(const Context& context) {
+  std::vector<Rule> rules;
+  for (const std::string& server : context.resolver.servers) {
+    for (const std::string& port : ports_of(server))
+      rules.push_back({RuleKind::kNameServer, server, kResolvConf, 0, port});
+  }
+  for (const char* file : {kResolvConf, kHostsFile}) {
+    const std::vector<std::string> readings = resolve_links(file, context.root);
+    rules.push_back({RuleKind::kGatewayRead, file, kBuiltIn, 0, escape_glob(readings.back())});
+    // Whoever writes them chooses what a name admits.
+    for (const std::string& reading : readings)
+      rules.push_back({RuleKind::kSealed, file, kBuiltIn, 0, escape_glob(reading)});
+  }
+  return rules;
+}
+
 void add_name_server_rules(Policy& policy, const Context& context) {
   std::vector<Rule> added;
   for (const Rule& rule : policy.rules) {
@@ -55,17 +76,7 @@ void add_implied_network_rules(Policy& policy, const Context& context, size_t fi
   }
   const bool gets_gateway =
       policy.last(RuleKind::kGatewayRead) == nullptr && NetworkRules(policy).needs_gateway();
-  if (gets_gateway) {
-    for (const std::string& server : context.resolver.servers) {
-      added.push_back({RuleKind::kNameServer, server, kResolvConf, 0, dns_port_of(server)});
-    }
-    for (const char* file : {kResolvConf, kHostsFile}) {
-      added.push_back({RuleKind::kGatewayRead, file, kBuiltIn, 0, escape_glob(resolve_links(file).back())});
-      // Whoever writes them chooses what a name admits.
-      for (const std::string& reading : resolve_links(file))
-        added.push_back({RuleKind::kSealed, file, kBuiltIn, 0, escape_glob(reading)});
-    }
-  }
+  if (gets_gateway) std::ranges::move(rules_for_resolver(context), std::back_inserter(added));
   // cordond knew nothing of the caller's proxy when it started a gateway for a listener.
   const Rule* mark = policy.last(RuleKind::kGuardedNames);
   if (gets_gateway ||

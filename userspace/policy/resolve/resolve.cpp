@@ -230,10 +230,11 @@ bool resolve_quickly(Rule& rule, const Context& context) {
 }
 
 std::vector<Rule> resolve_rule(Rule rule, const Context& context) {
-  if (rule.kind == RuleKind::kAuditOnly || rule.kind == RuleKind::kCgroup) {
-    throw rule.error("this key is for a guardrail or an attachment",
-                     "For a run, use --audit. To check such a file, use `cordon check --as guardrail` or "
-                     "`--as attachment`.");
+  if (rule.kind == RuleKind::kAuditOnly || rule.kind == RuleKind::kCgroup ||
+      rule.kind == RuleKind::kNamespace) {
+    throw rule.error("this key is for a guardrail, an attachment or a container",
+                     "For a run, use --audit. To check such a file, use `cordon check` with "
+                     "`--as guardrail`, `--as attachment` or `--as container`.");
   }
   if (rule.kind == RuleKind::kCredential) return resolve_secret(rule, context);
   std::vector<std::string> patterns;

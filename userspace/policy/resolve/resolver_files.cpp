@@ -1,9 +1,14 @@
 #include "policy/resolve/resolver_files.h"
 
+#include <fmt/core.h>
+
 #include <charconv>
 #include <iterator>
 #include <sstream>
 
+#include "base/io.h"
+#include "base/text.h"
+#include "base/user_files.h"
 #include "policy/model/host_name.h"
 
 namespace cordon {
@@ -18,6 +23,18 @@ std::vector<std::string> words_of(const std::string& line) {
 }
 
 }  // namespace
+
+// Kubernetes has NAMESPACE.svc.CLUSTER as the first search domain, and SERVICE.NAMESPACE.svc.CLUSTER as
+// names.
+bool ResolverSettings::may_complete(const std::string& typed, const std::string& full) const {
+  if (typed.find('.') == std::string::npos) return true;
+  const auto without_labels = [](std::string_view name, int count) {
+    while (count-- > 0) take_piece(name, '.');
+    return name;
+  };
+  const std::string_view services = search_domains.empty() ? "" : without_labels(search_domains.front(), 1);
+  return services.find("svc.") <= 1 && without_labels(full, 2) == services;
+}
 
 ResolverSettings read_resolver_settings(std::istream&& file) {
   ResolverSettings settings;
@@ -40,6 +57,14 @@ ResolverSettings read_resolver_settings(std::istream&& file) {
     }
   }
   return settings;
+}
+
+ResolverSettings resolver_settings_beneath(const std::string& root) {
+  constexpr size_t kMostBytes = 64 << 10;
+  const Fd file = open_in_root(Fd(open((root + "/").c_str(), O_PATH | O_CLOEXEC)).get(), kResolvConf, O_PATH);
+  const auto text =
+      file ? read_plain_file(fmt::format("/proc/self/fd/{}", file.get()), kMostBytes) : std::nullopt;
+  return read_resolver_settings(std::istringstream(text.value_or("")));
 }
 
 std::vector<std::pair<std::string, Address>> read_hosts(std::istream&& file) {

@@ -15,10 +15,15 @@ struct ResolverSettings {
   std::vector<std::string> servers;  // valid addresses, perhaps with a %zone
   std::vector<std::string> search_domains;
   unsigned ndots = 1;  // a name with fewer dots is tried under the search domains first
+
+  // Whether a client that says `typed` may be taken to mean `full`, which adds a search domain.
+  [[nodiscard]] bool may_complete(const std::string& typed, const std::string& full) const;
 };
 
 // Both skip what the C library would skip.
 ResolverSettings read_resolver_settings(std::istream&& file);
+// Of the resolv.conf beneath another process's root, which may have put anything there.
+ResolverSettings resolver_settings_beneath(const std::string& root);
 std::vector<std::pair<std::string, Address>> read_hosts(std::istream&& file);
 
 }  // namespace cordon

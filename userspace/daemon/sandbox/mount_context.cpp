@@ -1,4 +1,4 @@
-#include "daemon/admin/mount_context.h"
+#include "daemon/sandbox/mount_context.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "base/error.h"
+#include "daemon/state/sandbox.h"
 #include "host/cgroup.h"
 
 namespace cordon {
@@ -17,6 +18,7 @@ MountContext::MountContext(pid_t pid) : pid_(pid) {
   start_time_ = process.start_time();
   root_ = process.open_entry("root", O_PATH);
   mountinfo_ = process.open_entry("mountinfo");
+  network_ = process.open_entry("ns/net");
   // This asks nothing of the filesystem's server. Each namespace has mounts of its own.
   struct statx status {};
   checked(statx(root_.get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status), "inspect a process's root");
@@ -30,6 +32,12 @@ MountContext::MountContext(pid_t pid) : pid_(pid) {
     struct stat theirs {};
     is_roots_ &= fstat(owner.get(), &theirs) == 0 && theirs.st_ino == ours.st_ino;
   }
+}
+
+void MountContext::hand_to(Sandbox& sandbox) {
+  sandbox.mountinfo = std::move(mountinfo_);
+  sandbox.root = std::move(root_);
+  sandbox.network = std::move(network_);
 }
 
 MountContext MountContext::of_host() { return MountContext(1); }

@@ -4,7 +4,9 @@
 
 namespace cordon {
 
-// The process by whose mounts and root folder an attachment's paths are read.
+struct Sandbox;
+
+// The process by whose mounts and root folder an attachment's or a container's paths are read.
 class MountContext {
  public:
   // Process 1, since cordond may have a mount namespace of its own.
@@ -26,6 +28,8 @@ class MountContext {
   [[nodiscard]] const std::string& identity() const { return identity_; }
   [[nodiscard]] int root() const { return root_.get(); }
   Fd take_mountinfo() { return std::move(mountinfo_); }
+  // Gives it these mounts, this root and this network.
+  void hand_to(Sandbox& sandbox);
 
  private:
   explicit MountContext(pid_t pid);
@@ -34,6 +38,7 @@ class MountContext {
   uint64_t start_time_;
   Fd root_;
   Fd mountinfo_;
+  Fd network_;
   std::string identity_;
   bool is_roots_ = true;
 };
