@@ -29,21 +29,24 @@ INLINE bool is_acting_for_overlay(struct request* request) {
   return has_borrowed_credentials() && has_mounters_credentials(request);
 }
 
+// For an `exec`, crun tries to give the command its streams, even the host's /dev/null. That is no violation,
+// and crun goes on only after EPERM.
+GLOBAL int gives_device_away(struct request* request, __u64 inode) {
+  return request && request->flags & CHANGES_OWNER && S_ISCHR(FIELD(inode, inode, i_mode)) &&
+         FIELD(inode, inode, i_sb, s_magic) != DEVPTS_SUPER_MAGIC && containers_user_namespace(request);
+}
+
 INLINE int judge_change(struct request* request, struct dentry* dentry, struct inode* inode) {
   request->flags |= WANTS_WRITE;
   if (!find_layers(request) || is_acting_for_overlay(request)) return 0;
+  if (gives_device_away(request, address_of(inode))) return -EPERM;
   if (inode && request->sandboxes && pending_copy(dentry, inode)) return -EACCES;
   if (inode && !has_other_names(dentry, inode) &&
       is_plainly_allowed(request, dentry, inode->i_mode, PLAIN_CHANGE))
     return 0;
   if (is_noted_lower_inode(address_of(inode))) return 0;
   describe_inode(request, &request->subject, dentry, inode);
-  // For an `exec`, crun gives the command its streams, even the host's /dev/null. It goes on only after
-  // EPERM.
-  bool may_be_runtime = request->flags & CHANGES_OWNER && containers_user_namespace(request);
-  if (may_be_runtime && S_ISCHR(request->subject.mode)) request->flags |= SILENT;
   int result = adopt_if_allowed(enforce_or_wait(request, judge_use), request, dentry, inode);
-  if (result == -EACCES && may_be_runtime) return -EPERM;
   if (!result) note_lower_inode(address_of(inode));
   return result;
 }

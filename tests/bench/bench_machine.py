@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 UID = 2345
@@ -115,3 +117,20 @@ def make_large_workspace() -> Path:
     shutil.chown(large, UID, UID)
     as_user(["sh", "-ec", "for n in $(seq 200); do mkdir $n; (cd $n; touch $(seq 500)); done; sync"], large)
     return large
+
+
+def own_kilobytes(pid: str) -> int:
+    """A BPF map that it has mapped is left out, since the kernel's figures hold that."""
+    mappings = re.findall(r"^[0-9a-f]+-(.*)\n(?:.*\n)*?Pss: +(\d+)", Path(f"/proc/{pid}/smaps").read_text(), re.M)
+    return sum(int(size) for name, size in mappings if not name.endswith("bpf-map"))
+
+
+def memory() -> tuple[float, float]:
+    """In MB: what the kernel holds outside the page cache, and cordond's and its helpers' own pages."""
+    time.sleep(6)
+    shell("sync; echo 2 >/proc/sys/vm/drop_caches")
+    kernel = sum(map(int, re.findall(r"(?:SUnreclaim|VmallocUsed|Percpu|PageTables): +(\d+)",
+                                     Path("/proc/meminfo").read_text())))
+    own = sum(own_kilobytes(pid) for pid in shell("pgrep '^cordon' || true").split()
+              if Path(f"/proc/{pid}/exe").resolve().name.startswith("cordon"))
+    return kernel / 1024, own / 1024

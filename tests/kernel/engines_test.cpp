@@ -95,14 +95,14 @@ class Engines : public Sites {
   }
 };
 
-TEST_F(Engines, PodmanWithRunc) { try_out("podman --runtime cordon-runc", annotation, kRoot); }
+TEST_F(Engines, PodmanWithRunc) { try_out("podman --runtime /usr/bin/cordon-runc", annotation, kRoot); }
 
-TEST_F(Engines, PodmanWithCrun) { try_out("podman --runtime cordon-crun", annotation, kRoot); }
+TEST_F(Engines, PodmanWithCrun) { try_out("podman --runtime /usr/bin/cordon-crun", annotation, kRoot); }
 
 TEST_F(Engines, PodmanWithNewerRuntimes) {
   must("ln -s '" CORDON_BUILD "'/newer-runtimes/bin/*run* /usr/local/sbin", kRoot);
-  try_out("podman --runtime cordon-runc", annotation, kRoot);
-  try_out("podman --runtime cordon-crun", annotation, kRoot);
+  try_out("podman --runtime /usr/bin/cordon-runc", annotation, kRoot);
+  try_out("podman --runtime /usr/bin/cordon-crun", annotation, kRoot);
   must("rm /usr/local/sbin/*run*", kRoot);
 }
 
@@ -117,12 +117,13 @@ TEST_F(Engines, RootlessPodman) {
          "XDG_DATA_HOME=/var/lib/layers/tester podman \"$@\"\n";
   must("chmod +x ~/outside/rootless", kRoot);
   must("rootless load -i /run/agent.tar");
-  try_out("rootless --runtime cordon-crun", annotation, kUser);
-  try_out("rootless --runtime cordon-runc", annotation, kUser);
-  EXPECT_THAT(sh("rootless --runtime cordon-crun run --rm --pid host localhost/agent:1 true").err,
+  try_out("rootless --runtime /usr/bin/cordon-crun", annotation, kUser);
+  try_out("rootless --runtime /usr/bin/cordon-runc", annotation, kUser);
+  EXPECT_THAT(sh("rootless --runtime /usr/bin/cordon-crun run --rm --pid host localhost/agent:1 true").err,
               HasSubstr("a pid namespace of its own"));
-  EXPECT_THAT(sh("rootless --runtime cordon-crun run --rm --cgroups disabled localhost/agent:1 true").err,
-              HasSubstr("to itself"));
+  EXPECT_THAT(
+      sh("rootless --runtime /usr/bin/cordon-crun run --rm --cgroups disabled localhost/agent:1 true").err,
+      HasSubstr("to itself"));
 }
 
 TEST_F(Engines, Docker) {
@@ -163,7 +164,7 @@ TEST_F(Engines, Containerd) {
 }
 
 TEST_F(Engines, APodsContainersEachHaveTheirPolicy) {
-  const std::string podman = "podman --runtime cordon-crun ";
+  const std::string podman = "podman --runtime /usr/bin/cordon-crun ";
   must(podman + "pod create --name pair; " + podman +
            "run -d --pod pair -v ~/work:/work localhost/agent:1 httpd -f -h /work",
        kRoot);
@@ -182,7 +183,7 @@ TEST_F(Engines, OrdinaryServersRunUnchanged) {
     service redis-server start >/dev/null; redis-cli set key value; redis-cli save
     service postgresql start >/dev/null; su postgres -c 'cd; psql -Atc "create table t as select 1" -c "table t"')sh";
   std::ofstream(home_ + "/work/script") << script;
-  EXPECT_EQ(must("podman --runtime cordon-crun run --rm -v ~/work:/work --rootfs '" CORDON_BUILD
+  EXPECT_EQ(must("podman --runtime /usr/bin/cordon-crun run --rm -v ~/work:/work --rootfs '" CORDON_BUILD
                  "/debian-servers:O' sh /work/script",
                  kRoot),
             "guest\n1\nOK\nOK\nSELECT 1\n1\n");

@@ -108,6 +108,8 @@ bool change_policy(Daemon& daemon, Sandbox& sandbox, const ChangeRequest& reques
   rules.earlier = old->rules;
   rules.replaces = request.replaces;
   const bool brings_logins = static_cast<bool>(proxy_logins);
+  // One that started after a container's secrets were lost has no certificate authority.
+  if (brings_logins && sandbox.is_container() && !sandbox.has_logins) end_gateway(daemon, sandbox);
   if (brings_logins) std::swap(sandbox.gateway.logins[1], proxy_logins);
   try {
     revise(daemon, sandbox,
