@@ -99,15 +99,32 @@ INLINE bool is_released(void) {
   return state && *state == CORDON_RELEASED;
 }
 
+// Whether whoever made this socket is in neither this user namespace nor one beneath it.
+GLOBAL int is_made_outside(__u64 sock, __u32 user_namespace) {
+  __u64 maker = (__u64)FIELD(sock, sock, sk_socket, file, f_cred, user_ns);
+  if (!maker) return false;
+#pragma nounroll
+  for (int round = 0; round < MAX_NAMESPACE_DEPTH && maker; round++) {
+    if (FIELD(user_namespace, maker, ns.inum) == user_namespace) return false;
+    maker = (__u64)FIELD(user_namespace, maker, parent);
+  }
+  return !maker;
+}
+
+// Who acts is one of these, or the address of a packet's socket.
+enum { NO_ACTOR, CURRENT_TASK };
+
 // Moves the layer at `index` down to the request's end. Only sandboxes isolate, so the others are left out
 // where they have no say. A container's layers hold only within its pid namespace: the runtime prepares an
 // `exec` in its cgroup, and the user who owns that cgroup could move sudo there.
-GLOBAL int keep_if_concerned(struct request* request, __u64 index, __u32 is_for_task) {
+GLOBAL int keep_if_concerned(struct request* request, __u64 index, __u64 actor) {
   struct cordon_layer* layer = request ? layer_at(request, index) : NULL;
   if (!request || !layer) return 0;
   if (layer->kind != CORDON_SANDBOX && (!(layer->heard >> request->op & 1) || is_released())) return 0;
-  __u32 pid_namespace = is_for_task ? layer->container.pid_namespace : 0;
-  if (pid_namespace && is_outside_namespace(pid_namespace)) return 0;
+  __u32 pid_namespace = actor == NO_ACTOR ? 0 : layer->container.pid_namespace;
+  if (pid_namespace && (actor == CURRENT_TASK ? is_outside_namespace(pid_namespace)
+                                              : is_made_outside(actor, layer->container.user_namespace)))
+    return 0;
   __u64 count = request->layer_count;
   barrier_var(index);
   if (count >= CORDON_MAX_LAYERS || index >= CORDON_MAX_LAYERS) return 0;
@@ -117,14 +134,18 @@ GLOBAL int keep_if_concerned(struct request* request, __u64 index, __u32 is_for_
   return 0;
 }
 
-INLINE bool keep_concerned_layers(struct request* request, bool is_for_task) {
+INLINE bool has_only_plain_sandboxes(struct request* request) {
+  return request->sandboxes + 1U == 1U << request->layer_count;
+}
+
+INLINE bool keep_concerned_layers(struct request* request, __u64 actor) {
   __u32 count = request->layer_count;
-  if (request->sandboxes + 1U == 1U << count) return count;
+  if (has_only_plain_sandboxes(request)) return count;
   request->layer_count = 0;
   request->sandboxes = 0;
 #pragma nounroll
   for (__u32 index = 0; index < CORDON_MAX_LAYERS && index < count; index++)
-    keep_if_concerned(request, index, is_for_task);
+    keep_if_concerned(request, index, actor);
   return request->layer_count;
 }
 
@@ -133,7 +154,7 @@ GLOBAL int find_layers(struct request* request) {
   if (!request) return false;
   if (!recall_layers(request, bpf_get_current_cgroup_id()))
     search_layers(request, task_cgroup((void*)bpf_get_current_task()));
-  return keep_concerned_layers(request, true);
+  return keep_concerned_layers(request, CURRENT_TASK);
 }
 
 // For a hook that only sandboxes concern, and that reports nothing.

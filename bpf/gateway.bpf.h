@@ -134,7 +134,7 @@ INLINE int report_refusal(const struct cordon_layer* served, const struct cordon
     request.client_task = first_task(find_pid(0, diversion->pid), PIDTYPE_PID);
     if (diversion->sandbox != served->cgroup) add_layers_of(&request, diversion->sandbox, 0);
   }
-  keep_concerned_layers(&request, false);
+  keep_concerned_layers(&request, NO_ACTOR);
   __u32 judge = find_judge(&request, served->id ? served->id : call->guardrail);
   if (about_request && about_request->fingerprint) {
     // No thread's id has the top bit, and no other gateway has this one's.

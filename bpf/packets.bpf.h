@@ -53,7 +53,8 @@ GLOBAL int find_packet_layers(struct __sk_buff* packet, struct request* request)
   if (!request) return false;
   if (!recall_layers(request, bpf_skb_cgroup_id(packet)))
     search_layers(request, socket_cgroup((void*)address_of(socket_of(packet))));
-  return keep_concerned_layers(request, false);
+  if (has_only_plain_sandboxes(request)) return request->layer_count;
+  return keep_concerned_layers(request, address_of(socket_of(packet)));
 }
 
 // The address that the socket asked for, wherever the host's NAT then sends it.

@@ -29,6 +29,7 @@ install(FILES systemd/tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME cordon.con
 
 install(FILES cordond.toml DESTINATION share/cordon/etc)
 install(DIRECTORY DESTINATION share/cordon/etc/attachments.d)
+install(DIRECTORY DESTINATION share/cordon/etc/containers.d)
 install(DIRECTORY DESTINATION share/cordon/etc/guardrails.d)
 install(DIRECTORY examples rsyslog prometheus DESTINATION share/cordon)
 

@@ -17,7 +17,7 @@ file(REMOVE "$ENV{DESTDIR}${prefix}/share/cordon/etc/attachments.d/workstation.t
 # A folder that exists is left whole, so that a file which was removed from it does not come back.
 if(prefix MATCHES "^/(usr(/local)?)?$")
   set(etc "$ENV{DESTDIR}/etc/cordon")
-  foreach(entry cordond.toml attachments.d guardrails.d)
+  foreach(entry cordond.toml attachments.d containers.d guardrails.d)
     if(EXISTS "${etc}/${entry}" OR IS_SYMLINK "${etc}/${entry}")
       message(STATUS "Keeping: ${etc}/${entry}")
     else()

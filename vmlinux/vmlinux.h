@@ -118,6 +118,7 @@ struct file {
   struct inode* f_inode;
   unsigned int f_flags;
   unsigned int f_mode;
+  const struct cred* f_cred;
 };
 struct filename {
   const char* name;
@@ -303,6 +304,7 @@ struct sock {
   __u8 sk_kern_sock : 1;
   __u16 sk_protocol;
   struct sock_cgroup_data sk_cgrp_data;
+  struct socket* sk_socket;
 };
 struct sk_buff {
   unsigned long _skb_refdst;
@@ -311,6 +313,7 @@ struct rtable {
   int rt_iif;
 };
 struct socket {
+  struct file* file;
   struct sock* sk;
 };
 struct msghdr {

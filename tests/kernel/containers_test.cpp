@@ -80,7 +80,7 @@ TEST_F(Containers, NoneStartsUnlessItsPolicyCanBeEnforced) {
     expect_refusal("policy");
   }
   spec_.erase("annotations");
-  for (const char* name : {"SYS_ADMIN", "NET_ADMIN"}) {
+  for (const char* name : {"SYS_ADMIN", "NET_ADMIN", "SYS_PTRACE"}) {
     spec_["process"]["capabilities"]["bounding"].push_back(std::string("CAP_") + name);
     expect_refusal(name);
     spec_["process"]["capabilities"]["bounding"].erase(14);
@@ -145,6 +145,50 @@ TEST_F(Containers, ALinkThatItPlantedWidensNoGrantAtItsNextStart) {
   EXPECT_EQ(run("cat /out/note").out, "hidden\n");
 }
 
+TEST_P(EachRuntime, AnImageCannotMoveAVolumeFromItsRules) {
+  must("mkdir shown other; echo hidden | tee shown/key >shown/note");
+  const nlohmann::json without = spec_;
+  const auto read_at = [&](const std::string& path, const std::string& links) {
+    must("cd /run/image/root; " + links, kRoot);
+    define(fmt::format("files.deny = ['{}/key']", path));
+    spec_ = without;
+    mount(home_ + "/work/shown", path);
+    if (path == "/hidden/data") mount(home_ + "/work/other", "/hidden");
+    return run(fmt::format("cat {0}/note {0}/key /tmp/*/key 2>/dev/null", path));
+  };
+  EXPECT_EQ(read_at("/plain", "true").out, "hidden\n");
+  EXPECT_EQ(read_at("/var/run/data", "true").out, "hidden\n");
+  for (const Result& moved : {read_at("/data", "mkdir tmp/one; ln -s /tmp/one data"),
+                              read_at("/hidden/data", "mkdir hidden tmp/two; ln -s /tmp/two hidden/data")}) {
+    EXPECT_THAT(moved.err, HasSubstr("data is not at that path"));
+    EXPECT_EQ(moved.out, "");
+  }
+  define("");
+  EXPECT_EQ(run("cat /tmp/two/key").out, "hidden\n");
+}
+
+TEST_F(Containers, ItCannotFendOffOrShapeAReload) {
+  must(R"sh(mkdir -p private jail/bin jail/etc; echo hidden >private/note; ln -s private alias
+    cp /run/image/lower/usr/bin/busybox jail/bin/sleep; ln -s hosts jail/etc/hosts
+    printf 'search evil.test\nnameserver 198.51.100.66\n' >jail/etc/resolv.conf)sh");
+  mount(home_ + "/work/jail", "/tmp/top/volume");
+  define("");
+  start(
+      R"sh(deep=/tmp; for _ in 1 2 3 4 5 6; do deep=$deep/$(printf %0200d 0); done; mkdir -p $deep; mv /tmp/top $deep
+    exec busybox chroot /work/jail /bin/sleep 1000)sh");
+  must("await 'pgrep -fx \"/bin/sleep 1000\"'");
+  const std::string attempt =
+      "pid=$(pgrep -fx '/bin/sleep 1000'); echo $$ >/sys/fs/cgroup/team/box/cgroup.procs\n"
+      "nsenter -t $pid -m -p /bin/cat /work/private/note 2>&1 || true";
+  EXPECT_EQ(must(attempt, kRoot), "hidden\n");
+  define("files.deny = ['/work/alias']\nnetwork.allow = ['db']");
+  must("cordon reload", kRoot);
+  EXPECT_THAT(must(attempt, kRoot), HasSubstr("Permission denied"));
+  EXPECT_EQ(sh("cordon why --name box read /work/alias/note", kRoot).status, 1);
+  EXPECT_EQ(sh("cordon why --name box connect db.evil.test:80", kRoot).status, 1);
+  EXPECT_EQ(sh("cordon why --name box connect db:80", kRoot).status, 0);
+}
+
 TEST_F(Containers, ADenialFollowsAConfigMapsVersions) {
   const std::string publish =
       "mkdir ..2026_$n; echo $n >..2026_$n/key; echo $n >..2026_$n/other; ln -sfn ..2026_$n ..data";
@@ -158,16 +202,20 @@ TEST_F(Containers, ADenialFollowsAConfigMapsVersions) {
 TEST_F(Containers, ItsRootReachesNeitherTheKernelNorCordonsFiles) {
   mount("/etc/cordon", "/host/etc");
   mount("/run/cordon", "/host/run");
+  must("mkdir -p /run/user/7/cordon/containers/private; echo seed >/run/user/7/cordon/containers/private/its",
+       kRoot);
+  mount("/run/user/7/cordon", "/host/user");
   define("");
   must("mkdir -p /run/cordon/secrets; echo real >/run/cordon/secrets/key", kRoot);
   EXPECT_EQ(run(R"sh(
-    for file in /sys/fs/cgroup/cgroup.procs /proc/sys/vm/swappiness /host/etc/containers.d/default.toml /host/run/planted /etc/hosts /work/made; do
+    for file in /sys/fs/cgroup/cgroup.procs /proc/sys/vm/swappiness /host/etc/containers.d/default.toml /host/run/planted /host/user/containers/private/its /etc/hosts /work/made; do
       echo 1 2>/dev/null >>$file && echo wrote $file
     done
-    cat /host/run/secrets/key /host/run/containers/private/* /host/run/sandboxes/* 2>/dev/null
+    cat /host/run/secrets/key /host/run/containers/private/* /host/run/sandboxes/* /host/user/*/*/its 2>/dev/null
     head -n 1 /host/etc/containers.d/default.toml)sh")
                 .out,
             "wrote /work/made\nextends = ['container-offline']\n");
+  must("rm -r /run/user/7", kRoot);
 }
 
 TEST_F(Containers, GuardrailsHoldByTheHostsPathsAndTheContainers) {
@@ -246,6 +294,8 @@ TEST_F(Containers, APauseContainerCanOnlyPause) {
   EXPECT_EQ(read_as("/bin/probe"), 0);
   EXPECT_NE(read_as("/pause"), 0);
   EXPECT_THAT(refusals(), testing::ElementsAre(IsEvent("deny", "file.read", "/etc/secret")));
+  // A runtime that is tied to a policy believes no such claim.
+  EXPECT_EQ(sh("cordon-crun --policy=default run -b ~/bundle box", kRoot).status, 0);
 }
 
 TEST_F(Containers, EventsNameTheContainerImagePodAndNamespace) {

@@ -102,7 +102,8 @@ TEST_F(Engines, PodmanWithCrun) { try_out("podman --runtime /usr/bin/cordon-crun
 TEST_F(Engines, PodmanWithNewerRuntimes) {
   must("ln -s '" CORDON_BUILD "'/newer-runtimes/bin/*run* /usr/local/sbin", kRoot);
   try_out("podman --runtime /usr/bin/cordon-runc", annotation, kRoot);
-  try_out("podman --runtime /usr/bin/cordon-crun", annotation, kRoot);
+  // This crun is built without systemd.
+  try_out("podman --runtime /usr/bin/cordon-crun --cgroup-manager cgroupfs", annotation, kRoot);
   must("rm /usr/local/sbin/*run*", kRoot);
 }
 
@@ -119,6 +120,14 @@ TEST_F(Engines, RootlessPodman) {
   must("rootless load -i /run/agent.tar");
   try_out("rootless --runtime /usr/bin/cordon-crun", annotation, kUser);
   try_out("rootless --runtime /usr/bin/cordon-runc", annotation, kUser);
+  // Its user could move sudo into its cgroup, and must not get to filter what that sends.
+  must("rootless --runtime /usr/bin/cordon-crun run -d --name trap " + annotation("agent") +
+       " localhost/agent:1 sleep 1000");
+  EXPECT_EQ(must(R"sh(cgroup=$(cut -d : -f 3 /proc/$(pgrep -fx 'sleep 1000')/cgroup)
+    echo $$ >/sys/fs/cgroup$cgroup/cgroup.procs; curl -4fs -m 60 -o /dev/null evil.test && echo reached)sh",
+                 kRoot),
+            "reached\n");
+  must("rootless rm -f -t 0 trap");
   EXPECT_THAT(sh("rootless --runtime /usr/bin/cordon-crun run --rm --pid host localhost/agent:1 true").err,
               HasSubstr("a pid namespace of its own"));
   EXPECT_THAT(

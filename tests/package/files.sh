@@ -47,7 +47,7 @@ installing_declares_nothing_and_keeps_what_was_edited() {
     # As 0.1.0 left it.
     install -D packaging/examples/workstation.toml "$share/etc/attachments.d/workstation.toml"
     install_to /usr/local
-    same "$(find "$etc/attachments.d" "$etc/guardrails.d" -mindepth 1 2>&1)" ''
+    same "$(find "$etc/attachments.d" "$etc/containers.d" "$etc/guardrails.d" -mindepth 1 2>&1)" ''
     echo edited >>"$etc/cordond.toml"
     cp "$share/examples/workstation.toml" "$etc/attachments.d/"
     install_to /usr/local

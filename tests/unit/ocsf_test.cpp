@@ -94,6 +94,7 @@ Event hostile(const std::string& op, const std::string& text) {
   event.layer = event.rule = event.exe = event.parent_exe = event.policy = text;
   event.pid = event.ppid = event.uid = UINT32_MAX;
   event.quiet = event.truncated = true;
+  event.container = {text, text, text, text, text, text};
   return event;
 }
 
@@ -106,6 +107,8 @@ std::vector<Event> every_kind_of_event() {
     }
     events.emplace_back(sample(op)).is_attached = true;
     events.emplace_back(sample(op)).pid = 0;
+    events.emplace_back(sample(op)).container = {"id", "name"};
+    events.emplace_back(sample(op)).container = {"id", "name", "image", "pod", "namespace", "policy"};
   }
   events.emplace_back(sample(kHeartbeatOp)).is_proven = true;
   for (const char* target : {"[::1]:80", "icmp://192.0.2.1", "icmp://[2001:db8::1]", "example.com:443"}) {

@@ -87,7 +87,8 @@ TEST_F(AuditStore, GivesBackEveryByte) {
                     .total = 7,
                     .owner = UINT32_MAX - 1,
                     .is_attached = true,
-                    .is_confined = true};
+                    .is_confined = true,
+                    .container = {"id", hostile, "image", "pod", "namespace", "policy"}};
   open().append({&event, 1}, {});
   EXPECT_EQ(found(), std::vector{event});
   EXPECT_EQ(found({.targets = {"'\"); DROP"}}).size(), 1U);
@@ -102,6 +103,8 @@ TEST_F(AuditStore, EachFilterNarrows) {
   events[2].name = "example.com";
   events[2].decision = CORDON_DECISION_ALLOW;
   events[3].owner = kEveryone;
+  events[0].container = {"0123456789abcdef", "web", "example.org/agent:2"};
+  events[2].container = {"fedcba9876543210", "main", "other", "worker-0", "agents"};
   open().append(events, {});
   const auto numbers = [this](const Filter& filter, std::optional<uint32_t> viewer = std::nullopt) {
     std::string text;
@@ -120,6 +123,11 @@ TEST_F(AuditStore, EachFilterNarrows) {
   EXPECT_EQ(numbers({.decisions = {"deny"}}), "12");
   EXPECT_EQ(numbers({.targets = {"%_[x", "example"}}), "23");
   EXPECT_EQ(numbers({.targets = {"*/.ssh/*"}}), "1");
+  EXPECT_EQ(numbers({.containers = {"web", "fedcba987654"}}), "13");
+  EXPECT_EQ(numbers({.containers = {"0123", "we"}}), "");
+  EXPECT_EQ(numbers({.images = {"agent:2"}}), "1");
+  EXPECT_EQ(numbers({.pods = {"worker-0"}, .namespaces = {"agents"}}), "3");
+  EXPECT_EQ(numbers({.pods = {"worker-0"}, .namespaces = {"other"}}), "");
   EXPECT_EQ(numbers({.only_unconfined = true}), "2");
   EXPECT_EQ(numbers({.decisions = {"deny"}, .last = 1}), "2");
   EXPECT_EQ(numbers({.last = 9}), "1230");
@@ -173,6 +181,19 @@ TEST_F(AuditStore, AnUncleanStopIsAGapAndAnEndSettlesTheCount) {
   static_cast<void>(open());
   EXPECT_EQ(found({.operations = {"gap"}}, 7).size(), 1U);
   EXPECT_EQ(found({.operations = {"lost"}}, 1).at(0).count, 7U);
+}
+
+TEST_F(AuditStore, OneWithoutTheContainersColumnsIsReadAndExtended) {
+  std::vector<Event> events = many(1, "a", 1, 3);
+  open().append(events, {});
+  for (const char* column : {"container_id", "container", "image", "pod", "namespace", "container_policy"})
+    Database(file(), Database::Access::kWrite)
+        .execute(std::string("ALTER TABLE events DROP COLUMN ") + column);
+  EXPECT_EQ(found({.sandboxes = {"a"}}), events);
+  EXPECT_TRUE(found({.pods = {"pod"}}).empty());
+  events.emplace_back(refusal(1, "a", 4)).container = {"id", "name", "image", "pod", "namespace", "policy"};
+  open().append({&events.back(), 1}, {});
+  EXPECT_EQ(found({.sandboxes = {"a"}}), events);
 }
 
 TEST_F(AuditStore, ALaterVersionIsLeftAlone) {

@@ -104,6 +104,8 @@ Fd memory_file(const char* name, std::string_view bytes) {
   return file;
 }
 
+Fd copy_of(int descriptor) { return Fd(checked(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "copy a descriptor")); }
+
 std::pair<Fd, Fd> make_socket_pair() {
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair");

@@ -39,6 +39,7 @@ void replace_file(const std::string& path, std::string_view text, mode_t mode, b
 bool wait_for(std::span<pollfd> descriptors, Timeout timeout);
 bool wait_for(int fd, short events, Timeout timeout);
 
+Fd copy_of(int descriptor);
 std::pair<Fd, Fd> make_socket_pair();
 Fd memory_file(const char* name, std::string_view bytes);
 

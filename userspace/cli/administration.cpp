@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/launch.h"
 #include "launch/connection.h"
-#include "launch/containers/container_changes.h"
+#include "launch/containers/container_reload.h"
 #include "policy/load/admin_policy.h"
 
 namespace cordon {

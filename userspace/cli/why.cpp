@@ -12,7 +12,9 @@
 #include "cli/commands.h"
 #include "compiler/explain.h"
 #include "events/reasons.h"
+#include "launch/change.h"
 #include "launch/connection.h"
+#include "launch/containers/container_view.h"
 #include "launch/privileges.h"
 #include "launch/screener.h"
 #include "policy/load/admin_policy.h"
@@ -65,9 +67,9 @@ std::vector<Description::Layer> layers_to_ask(const PolicyChoice& choice, const 
   return layers;
 }
 
-Policy policy_of(Description::Layer& layer, const std::string& root) {
+Policy policy_of(Description::Layer& layer, const std::string& root, bool is_container = false) {
   if (layer.kind == CORDON_SANDBOX) return {std::move(layer.rules)};
-  Viewpoint viewpoint{root, every_home(root)};
+  Viewpoint viewpoint{.root = root, .homes = every_home(root), .is_container = is_container};
   if (layer.kind == CORDON_GUARDRAIL) {
     viewpoint.claimed_homes = Context::of_this_process().homes;
     viewpoint.user = getuid();
@@ -121,8 +123,12 @@ int why_command(const Arguments& arguments) {
   // A container, or an attachment to one, goes by its own paths.
   const std::string process =
       layers.at(0).mounts_pid != 0 ? fmt::format("/proc/{}", layers[0].mounts_pid) : "";
-  const std::string root = process.empty() ? "" : process + "/root";
-  const std::string mountinfo = read_file((process.empty() ? "/proc/self" : process) + "/mountinfo");
+  std::optional<ContainerView> view;
+  if (!process.empty() && layers[0].kind == CORDON_SANDBOX) view.emplace(describe_sandbox(arguments.name));
+  std::string root = process.empty() ? "" : process + "/root";
+  if (view) root = view->root();
+  const std::string mountinfo =
+      view ? view->mountinfo() : read_file((process.empty() ? "/proc/self" : process) + "/mountinfo");
   const std::string resolved = resolve_target(questions.at(question), target, root);
   std::string reasons;
   bool allowed = true;
@@ -134,7 +140,7 @@ int why_command(const Arguments& arguments) {
           fmt::format("  {}: its record cannot be read, so its rules are unknown\n", printable(layer.name));
       continue;
     }
-    Policy policy = policy_of(layer, root);
+    Policy policy = policy_of(layer, root, view && layer.kind == CORDON_GUARDRAIL);
     // As in cordond, a guardrail knows a container's volumes by the host's paths too.
     const bool has_two_views = layer.kind == CORDON_GUARDRAIL && !process.empty();
     if (has_two_views) std::ranges::move(policy_of(layer, "").rules, std::back_inserter(policy.rules));

@@ -11,6 +11,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "cordon.skel.h"
 #include "kernel/hook_forms.h"
 #include "kernel/log.h"
@@ -80,8 +81,6 @@ void load(cordon_bpf& skeleton) {
   throw Error(system_error("load the BPF programs").what(),
               "`sudo cordond --verify --verbose` shows the kernel's reasons.");
 }
-
-Fd copy_of(int descriptor) { return Fd(checked(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "keep a BPF object")); }
 
 Fd attach_hook(int program, const char* name) {
   return Fd(checked(bpf_raw_tracepoint_open(nullptr, program), "attach the hook", name));

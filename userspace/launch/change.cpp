@@ -7,7 +7,7 @@
 
 #include "compiler/review.h"
 #include "launch/connection.h"
-#include "launch/containers/container_changes.h"
+#include "launch/containers/container_view.h"
 #include "launch/planted_links.h"
 #include "policy/load/container_policy.h"
 #include "policy/model/glob.h"
@@ -106,7 +106,8 @@ Policy edit_on_host(const Description& sandbox, const Policy& old, const Edit& e
 }
 
 Policy edit_in_container(const Description& container, const Policy& old, const Edit& edit) {
-  Policy policy = edit(old, context_of_container(container));
+  const ContainerView view(container);
+  Policy policy = edit(old, view.context());
   for (const Rule& rule : std::span(policy.rules).subspan(old.rules.size())) {
     if (rule.source != 0) check_container_rule(rule);
   }

@@ -11,10 +11,10 @@
 namespace cordon {
 
 void refuse_strong_capability(const std::string& name) {
+  // With SYS_PTRACE it could seize the runtime during an `exec`, while that still has every capability.
   constexpr std::string_view kHarmless =
       "CHOWN DAC_OVERRIDE FOWNER FSETID KILL SETGID SETUID SETPCAP SETFCAP NET_BIND_SERVICE NET_BROADCAST "
-      "NET_RAW "
-      "SYS_CHROOT SYS_NICE SYS_PTRACE SYS_RESOURCE MKNOD AUDIT_WRITE IPC_LOCK IPC_OWNER LEASE WAKE_ALARM "
+      "NET_RAW SYS_CHROOT SYS_NICE SYS_RESOURCE MKNOD AUDIT_WRITE IPC_LOCK IPC_OWNER LEASE WAKE_ALARM "
       "BLOCK_SUSPEND";
   const std::string bare = replace_all(upper_case(name), "CAP_", "");
   if (has_word(kHarmless, bare)) return;

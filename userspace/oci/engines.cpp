@@ -52,8 +52,7 @@ bool ask_podman(Container& container, const fs::path& bundle) {
   return true;
 }
 
-// Any image or user could claim to be one, and so gets a policy under which nothing else would run.
-bool is_pause(const Json& spec, const Json& annotations) {
+bool claims_to_pause(const Json& spec, const Json& annotations) {
   const fs::path program = spec.value("/process/args/0"_json_pointer, "");
   return text_in(annotations, {"io.kubernetes.cri.container-type", "io.kubernetes.cri-o.ContainerType"}) ==
              "sandbox" &&
@@ -62,18 +61,24 @@ bool is_pause(const Json& spec, const Json& annotations) {
 
 }  // namespace
 
-Container identify_container(const std::string& id, const std::string& bundle, const Json& spec) {
+Container identify_container(const Invocation& invocation, const std::string& bundle, const Json& spec) {
+  const std::string& id = invocation.id();
   constexpr size_t kShortIdDigits = 12;
   const Json annotations = spec.value("annotations", Json::object());
   Container container{id};
-  // Those two would let a user or an image claim any pod and namespace.
-  if (!ask_podman(container, bundle) && !ask_docker(container, spec)) {
+  // Those two would let a user or an image claim any pod and namespace, or to be a pause container.
+  bool may_pause = true;
+  if (ask_podman(container, bundle)) {
+    may_pause = container.name.ends_with("-infra");
+  } else if (ask_docker(container, spec)) {
+    may_pause = false;
+  } else {
     container.name = text_in(annotations, {"io.kubernetes.cri.container-name"});
     container.image = text_in(annotations, {"io.kubernetes.cri.image-name"});
     container.pod = text_in(annotations, {"io.kubernetes.cri.sandbox-name"});
     container.pod_namespace = text_in(annotations, {"io.kubernetes.cri.sandbox-namespace"});
   }
-  if (is_pause(spec, annotations)) {
+  if (may_pause && !invocation.fixed_policy && claims_to_pause(spec, annotations)) {
     if (container.name.empty()) container.name = "POD";
   } else {
     container.policy = annotations.value(kPolicyAnnotation, "default");

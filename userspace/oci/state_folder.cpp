@@ -18,7 +18,8 @@ namespace {
 // A rootless engine runs this as root of a user namespace, and does not always pass XDG_RUNTIME_DIR on.
 std::string states_folder() {
   const uid_t user = user_outside();
-  return user == 0 ? kContainerStates : fmt::format("/run/user/{}/cordon/containers", user);
+  return user == 0 ? kContainerStates
+                   : fmt::format("{}/{}/{}", kUsersRunFolders, user, kUsersContainerStates);
 }
 
 void make_folder(const std::string& path, mode_t mode) {

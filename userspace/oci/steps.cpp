@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <filesystem>
+#include <set>
 
 #include "base/paths.h"
 #include "host/requirements.h"
@@ -71,6 +72,19 @@ void show_roots(Json& spec, const ContainerState& state, const StateFolder& fold
   spec["mounts"] = std::move(mounts);
 }
 
+std::map<std::string, std::string> volumes_in(const Json& spec, const std::string& bundle) {
+  std::map<std::string, std::string> volumes;
+  for (const Json& mount : spec.value("mounts", Json::array())) {
+    const auto options = mount.value("options", std::set<std::string>());
+    if (mount.value("type", "") == "bind" || options.contains("bind") || options.contains("rbind"))
+      volumes[absolute_path("/", mount.value("destination", ""))] =
+          absolute_path(bundle, mount.value("source", ""));
+  }
+  // That of an earlier start, which is replaced.
+  volumes.erase(kTrustFolder);
+  return volumes;
+}
+
 void require_daemon() {
   if (!try_connect()) throw Error("cordond is not running, so the container cannot be confined", "Start it.");
 }
@@ -119,12 +133,13 @@ void before_create(Invocation& invocation, const Runtime& runtime) {
         "Remove the annotation.");
 
   ContainerState state{
-      .container = identify_container(invocation.id(), bundle, spec),
+      .container = identify_container(invocation, bundle, spec),
       .command = process["args"],
       .folder = process.value("cwd", "/"),
       .home = environment_of(process)["HOME"],
       .rootfs = absolute_path(bundle, spec.value("/root/path"_json_pointer, "rootfs")),
-      .pid_file = absolute_path(here, invocation.option("pid-file").value_or(folder.pid_file()))};
+      .pid_file = absolute_path(here, invocation.option("pid-file").value_or(folder.pid_file())),
+      .volumes = volumes_in(spec, bundle)};
   Policy policy = resolve_container_policy(written_policy_of(state), container_context("", state.home), {});
   require_daemon();
   if (!state.container.policy.empty()) {
@@ -154,7 +169,11 @@ pid_t before_start(const Invocation& invocation) {
   const Process init = Process::open(std::stoi(read_file(state.pid_file)));
   require_own_root(init, state);
   refuse_strong_capabilities(init.reachable_capabilities());
-  confine_container(state, folder.state(), init);
+  const ContainerView view(init.pid(), std::move(state));
+  state = view.state();
+  // A reload may come as soon as it is confined.
+  state.save(folder.state());
+  confine_container(view, folder.state(), init);
   state.cgroup = init.cgroup();
   state.save(folder.state());
   return init.pid();

@@ -58,6 +58,14 @@ struct ContainerRequest {
   int proxy_logins = -1;
 };
 
+// Answered by View, with the container's root folder if cordond holds it.
+struct ViewRequest {
+  std::string id;
+};
+struct View {
+  std::string mountinfo;
+};
+
 // Puts the caller's waiting child into a running sandbox. Answered by Joined, with the `cgroup.kill` and
 // `cgroup.events` of the child's cgroup, and the environment's file. That cgroup ends with the connection.
 struct JoinRequest {

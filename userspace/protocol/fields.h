@@ -45,6 +45,8 @@ CORDON_MAP_OF(StartRequest,
                             proxy_logins, environment, asks, terminal),
               "setting", it.context)
 CORDON_MAP(ContainerRequest, container, init, logged_command, folder, context, proxy_logins)
+CORDON_MAP(ViewRequest, id)
+CORDON_MAP(View, mountinfo)
 CORDON_MAP(ScreenRequest, path, file)
 CORDON_MAP(Screened, id, file, finding)
 CORDON_MAP(ResumeRequest, id)
@@ -104,7 +106,7 @@ CORDON_ARRAY(MountTexts, mountinfo, former)
 CORDON_ARRAY(TableRequest, mounts, serials, inherited, revision)
 CORDON_ARRAY(CompileRequest, kind, earlier, replaces, has_guarded_names, only_audits, guarded_variables,
              table, asks, grant, is_brief, drops_brief_rules, guarded_hosts)
-CORDON_ARRAY(ResolveRequest, policy, kind, homes, claimed_homes, user, earlier)
+CORDON_ARRAY(ResolveRequest, policy, kind, homes, claimed_homes, user, earlier, is_container)
 CORDON_ARRAY(PolicyFacts, hash, limits, limit_rules, gateway_rules, has_proxy, denies_names, judged, heard,
              lacks_names, brief_rules, guarded_hosts, only_audits)
 CORDON_ARRAY(CompileReply, rules, facts, table_words)

@@ -21,7 +21,7 @@ using AnyMessage =
                  CompileRequest, ResolveRequest, CompileReply, ConfigurationRequest, Configuration,
                  DecodeRequest, StoreRequest, StoreSize, SearchRequest, FormatRequest, Formatted, Health,
                  HealthReport, HostRequest, Host, QuestionRequest, AnswerRequest, VetRequest, Vetted,
-                 JoinRequest, Joined, ContainerRequest>;
+                 JoinRequest, Joined, ContainerRequest, ViewRequest, View>;
 
 // Its members are out of line, or each file that handles a message would compile them for every kind.
 struct Message : AnyMessage {

@@ -66,6 +66,7 @@ struct ResolveRequest {
   std::vector<std::string> claimed_homes;
   uint32_t user = 0;
   std::optional<PackedRules> earlier;
+  bool is_container = false;
 };
 
 enum LimitKind { kMemoryLimit, kPidsLimit, kCpusLimit, kTimeLimit, kLimitCount };

@@ -185,7 +185,8 @@ CompiledPolicy compile_for_daemon(const CompileRequest& request, TableCache& cac
 
 CompileReply resolve_for_daemon(const ResolveRequest& request, int root) {
   constexpr size_t kMaxClaimed = 2;
-  Viewpoint viewpoint{fmt::format("/proc/self/fd/{}", root), request.homes, {}, request.user};
+  Viewpoint viewpoint{
+      fmt::format("/proc/self/fd/{}", root), request.homes, {}, request.user, request.is_container};
   if (viewpoint.homes.empty()) viewpoint.homes = every_home(viewpoint.root);
   for (const std::string& home : request.claimed_homes) {
     if (home.starts_with('/') && home.size() < PATH_MAX && viewpoint.claimed_homes.size() < kMaxClaimed)

@@ -61,7 +61,9 @@ WorkerPool::Compiled resolve_guardrail(Daemon& daemon, const Sandbox& sandbox, R
   const Process first = Process::open(1);
   const Fd root = (sandbox.is_container() ? first : sandbox.launcher.value()).open_entry("root", O_PATH);
   if (sandbox.is_container() && sandbox.root) {
-    request.earlier = daemon.workers.resolve(sandbox.quota_owner, request, sandbox.root.get()).rules;
+    ResolveRequest inside = request;
+    inside.is_container = true;
+    request.earlier = daemon.workers.resolve(sandbox.quota_owner, inside, sandbox.root.get()).rules;
   }
   return daemon.workers.resolve(sandbox.quota_owner, request, root.get());
 }

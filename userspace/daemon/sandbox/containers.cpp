@@ -123,6 +123,13 @@ SandboxPtr new_container(const Daemon& daemon, const Caller& caller, ContainerRe
   return container;
 }
 
+size_t longest_line(std::string_view text) {
+  size_t longest = 0;
+  for (std::string_view line; !(line = take_piece(text, '\n')).empty();)
+    longest = std::max(longest, line.size());
+  return longest;
+}
+
 }  // namespace
 
 SandboxPtr start_container(Daemon& daemon, const Caller& caller, ContainerRequest request) {
@@ -160,6 +167,15 @@ void adopt_container_view(Sandbox& container, const Process& init) {
   } else {
     container.mountinfo = memory_file("mountinfo", record.container.mountinfo);
   }
+}
+
+Fd mounts_of(const Sandbox& sandbox) {
+  constexpr size_t kMostGrowth = 512;
+  if (!sandbox.is_container()) return copy_of(sandbox.mountinfo.get());
+  const std::string& first = sandbox.record.container.mountinfo;
+  const std::string now = Marks::read_mounts(sandbox.mountinfo.get());
+  return longest_line(now) <= longest_line(first) + kMostGrowth ? copy_of(sandbox.mountinfo.get())
+                                                                : memory_file("mountinfo", first);
 }
 
 void stop_container(Daemon& daemon, Sandbox& container) {

@@ -9,6 +9,7 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "base/text.h"
+#include "daemon/sandbox/containers.h"
 
 namespace cordon {
 namespace {
@@ -65,7 +66,7 @@ void send_setup(Sandbox& sandbox, const Revision& revision) {
 }
 
 CheckedTable gateway_table(Daemon& daemon, const Sandbox& sandbox, const Revision& revision) {
-  Marks::Placement placement = daemon.marks.place_filesystems(sandbox.mountinfo.get());
+  Marks::Placement placement = daemon.marks.place_filesystems(mounts_of(sandbox).get());
   TableRequest table{{std::move(placement.mountinfo)}, std::move(placement.serials), {}, revision.number};
   return daemon.workers
       .compile(sandbox.quota_owner,

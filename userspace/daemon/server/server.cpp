@@ -64,6 +64,20 @@ void refuse_attachment(const Sandbox& sandbox) {
               "Take it off with `cordon detach`, or change its file and run `cordon reload`.");
 }
 
+void send_view(Channel& channel, const Caller& caller, const SandboxPtr& container) {
+  if (!container->is_container() || (caller.uid != 0 && caller.uid != container->record.info.uid))
+    throw Error("this is no container of yours");
+  View view;
+  Fd root;
+  container->mailbox.perform([&] {
+    if (container->has_stopped) throw Error("the container has ended");
+    view.mountinfo = Marks::read_mounts(mounts_of(*container).get());
+    if (container->root) root = copy_of(container->root.get());
+  });
+  const int number = root.get();
+  channel.send(view, std::span(&number, root ? 1 : 0));
+}
+
 }  // namespace
 
 bool is_launcher(const Caller& caller, const Sandbox& sandbox) {
@@ -171,6 +185,8 @@ void Server::answer(Channel& channel, const Caller& caller, Message request) {
     stream_tail(channel, caller, *tail);
   } else if (auto* container = std::get_if<ContainerRequest>(&request)) {
     channel.send(state_of(*start_container(daemon_, caller, std::move(*container))));
+  } else if (const auto* viewed = std::get_if<ViewRequest>(&request)) {
+    send_view(channel, caller, daemon_.registry.find(caller, viewed->id));
   } else if (const auto* joining = std::get_if<JoinRequest>(&request)) {
     join(channel, caller, *joining);
   } else if (std::holds_alternative<ListRequest>(request)) {

@@ -2,15 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
-
-#include "base/accounts.h"
-#include "base/text.h"
 #include "events/secrets.h"
-#include "host/unprivileged.h"
 #include "launch/change.h"
 #include "launch/connection.h"
 #include "launch/containers/container_secrets.h"
+#include "launch/containers/container_volumes.h"
 #include "policy/load/container_policy.h"
 #include "policy/model/proxy.h"
 #include "policy/model/request_rules.h"
@@ -18,8 +14,6 @@
 
 namespace cordon {
 namespace {
-
-using namespace std::chrono_literals;
 
 // cordond keeps these as the names of a revision, by which a reload sees what has changed.
 std::string version_of(const Container& container, const WrittenPolicy& written) {
@@ -36,12 +30,8 @@ std::vector<std::string> versions_of(const Container& container, const WrittenPo
   return versions;
 }
 
-std::string root_of(pid_t init) { return fmt::format("/proc/{}/root", init); }
-
-Policy resolved_for(pid_t init, const WrittenPolicy& written, const std::string& home) {
-  Policy policy =
-      resolve_container_policy(written, container_context(root_of(init), home),
-                               MountTable::parse(read_file(fmt::format("/proc/{}/mountinfo", init))));
+Policy resolved_for(const ContainerView& view, const WrittenPolicy& written) {
+  Policy policy = resolve_container_policy(written, view.context(), MountTable::parse(view.mountinfo()));
   add_proxy_addresses(policy);
   return policy;
 }
@@ -58,87 +48,6 @@ std::string shortfall_of(const ContainerState& state, const Policy& policy) {
   return "";
 }
 
-// Gives a problem that is left, if any.
-std::string refresh(const std::string& id) {
-  constexpr int kMaxTries = 50;
-  for (int tries = 0; tries < kMaxTries; tries++) {
-    const Description running = describe_sandbox(id);
-    const ContainerState state = ContainerState::load(running.context.state);
-    const WrittenPolicy written = written_policy_of(state);
-    const Policy policy = resolved_for(running.layers.at(0).mounts_pid, written, state.home);
-    std::string problem = shortfall_of(state, policy);
-    const std::vector<std::string>& known = running.context.policies;
-    FilledVault vault;
-    std::vector<std::string> versions = known;
-    try {
-      vault = fill_vault(state, policy);
-      versions = versions_of(state.container, written, vault);
-    } catch (const Error& error) {
-      // The rules must reach it all the same.
-      problem = fmt::format("keeps its earlier secrets: {}", error.what());
-      versions.at(0) = version_of(state.container, written);
-    }
-    if (versions == known && (vault.text.empty() || running.has_logins)) return problem;
-
-    const bool replaces = versions.at(0) != known.at(0);
-    const RulesToSend sent(policy.rules, vault.text);
-    Channel channel = connect_to_daemon();
-    channel.send(ChangeRequest{id, running.revision, replaces, replaces ? sent.rules : PackedRules(),
-                               versions, sent.logins.get()});
-    if (std::holds_alternative<Done>(receive_reply(channel))) return problem;
-  }
-  throw Error("its policy keeps being changed by someone else");
-}
-
-std::vector<SandboxInfo> running_containers() {
-  Channel channel = connect_to_daemon();
-  std::vector<SandboxInfo> found = ask<SandboxList>(channel, ListRequest{}).sandboxes;
-  std::erase_if(found,
-                [](const SandboxInfo& info) { return info.container.policy.empty() || info.has_stopped; });
-  return found;
-}
-
-std::vector<std::string> refresh_those_of(uid_t user, const std::vector<SandboxInfo>& containers) {
-  std::vector<std::string> problems;
-  for (const SandboxInfo& info : containers) {
-    if (info.uid != user) continue;
-    std::string problem;
-    try {
-      problem = refresh(info.id);
-    } catch (const std::exception& error) {
-      if (std::ranges::count(running_containers(), info.id, &SandboxInfo::id) != 0)
-        problem = fmt::format("keeps its earlier policy: {}", error.what());
-    }
-    if (!problem.empty()) problems.push_back(fmt::format("the container {} {}", info.name, problem));
-  }
-  return problems;
-}
-
-// A rootless container's state is its user's to forge, and its secrets must be that user's to read.
-std::vector<std::string> refresh_as(uid_t user, const std::vector<SandboxInfo>& containers) {
-  constexpr size_t kMostBytes = 1 << 20;
-  const Fd said = memory_file("problems", "");
-  const pid_t child = checked(fork(), "fork");
-  if (child == 0) {
-    try {
-      setsid();
-      const Fd nowhere = open_file("/dev/null", O_RDWR);
-      for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere.get(), stream);
-      give_up_root(user, find_account(user).value_or(Account{.gid = kNobody}).gid);
-      for (const std::string& problem : refresh_those_of(user, containers))
-        write_all(said.get(), printable(problem) + "\n", "the problems");
-      _exit(0);
-    } catch (const std::exception&) {
-      _exit(1);
-    }
-  }
-  // Its user can stop it.
-  if (!wait_for(Process::open(child).pidfd(), POLLIN, 120s)) kill(child, SIGKILL);
-  if (wait_for_exit(child) != 0)
-    return {fmt::format("the containers of user {} may keep their earlier policies", user)};
-  return split(reread(said.get(), "the problems", kMostBytes), '\n');
-}
-
 }  // namespace
 
 WrittenPolicy written_policy_of(const ContainerState& state) {
@@ -148,9 +57,11 @@ WrittenPolicy written_policy_of(const ContainerState& state) {
   return written;
 }
 
-void confine_container(const ContainerState& state, const std::string& state_path, const Process& init) {
+void confine_container(const ContainerView& view, const std::string& state_path, const Process& init) {
+  const ContainerState& state = view.state();
   const WrittenPolicy written = written_policy_of(state);
-  Policy policy = resolved_for(init.pid(), written, state.home);
+  Policy policy = resolved_for(view, written);
+  require_volumes_in_place(policy, state.volumes, view.root());
   if (const std::string shortfall = shortfall_of(state, policy); !shortfall.empty())
     throw Error("the policy has changed since the container was created", "Start it again.");
   // cordond checks that the guardrails' variables were removed.
@@ -175,24 +86,39 @@ void confine_container(const ContainerState& state, const std::string& state_pat
                                              sent.logins.get()})
           .id;
   // A reload may have passed before it was listed.
-  if (written_policy_of(state).rules != written.rules) refresh(id);
+  if (written_policy_of(state).rules != written.rules) refresh_container(id);
 }
 
-Context context_of_container(const Description& container) {
-  return container_context(root_of(container.layers.at(0).mounts_pid), container.context.homes.at(0));
-}
+std::string refresh_container(const std::string& id) {
+  constexpr int kMaxTries = 50;
+  for (int tries = 0; tries < kMaxTries; tries++) {
+    const Description running = describe_sandbox(id);
+    const ContainerView view(running);
+    const ContainerState& state = view.state();
+    const WrittenPolicy written = written_policy_of(state);
+    const Policy policy = resolved_for(view, written);
+    std::string problem = shortfall_of(state, policy);
+    const std::vector<std::string>& known = running.context.policies;
+    FilledVault vault;
+    std::vector<std::string> versions = known;
+    try {
+      vault = fill_vault(state, policy);
+      versions = versions_of(state.container, written, vault);
+    } catch (const Error& error) {
+      // The rules must reach it all the same.
+      problem = fmt::format("keeps its earlier secrets: {}", error.what());
+      versions.at(0) = version_of(state.container, written);
+    }
+    if (versions == known && (vault.text.empty() || running.has_logins)) return problem;
 
-std::vector<std::string> reload_containers() {
-  const std::vector<SandboxInfo> containers = running_containers();
-  std::vector<std::string> problems;
-  std::set<uid_t> others;
-  for (const SandboxInfo& info : containers) others.insert(info.uid);
-  others.erase(0);
-  // First, while this process has seen no secret.
-  for (const uid_t user : others)
-    std::ranges::move(refresh_as(user, containers), std::back_inserter(problems));
-  std::ranges::move(refresh_those_of(0, containers), std::back_inserter(problems));
-  return problems;
+    const bool replaces = versions.at(0) != known.at(0);
+    const RulesToSend sent(policy.rules, vault.text);
+    Channel channel = connect_to_daemon();
+    channel.send(ChangeRequest{id, running.revision, replaces, replaces ? sent.rules : PackedRules(),
+                               versions, sent.logins.get()});
+    if (std::holds_alternative<Done>(receive_reply(channel))) return problem;
+  }
+  throw Error("its policy keeps being changed by someone else");
 }
 
 }  // namespace cordon

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/process.h"
-#include "launch/containers/container_state.h"
+#include "launch/containers/container_view.h"
 #include "policy/load/loader.h"
-#include "protocol/control.h"
 
 namespace cordon {
 
@@ -12,12 +11,9 @@ namespace cordon {
 WrittenPolicy written_policy_of(const ContainerState& state);
 
 // `init` has been created, and waits for its start. Throws unless it is confined then.
-void confine_container(const ContainerState& state, const std::string& state_path, const Process& init);
+void confine_container(const ContainerView& view, const std::string& state_path, const Process& init);
 
-// How a running container's paths and names are read.
-Context context_of_container(const Description& container);
-
-// For root: gives each container today's policy and secrets. Gives a line for each that keeps older ones.
-std::vector<std::string> reload_containers();
+// Gives it today's policy and secrets. The result is a problem that is left, if any.
+std::string refresh_container(const std::string& id);
 
 }  // namespace cordon

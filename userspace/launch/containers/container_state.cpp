@@ -15,10 +15,12 @@ namespace cordon {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Container, id, name, image, pod, pod_namespace, policy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Rule, kind, source, pattern)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Policy, rules)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ResolverSettings, servers, search_domains, ndots)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(IssuedSecrets, variables, withheld_variables, git_settings,
                                                 java_options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ContainerState, container, command, folder, home, rootfs,
-                                                pid_file, cgroup, variable_rules, seed, secrets)
+                                                pid_file, volumes, cgroup, resolver, resolver_paths,
+                                                variable_rules, seed, secrets)
 // NOLINTEND(misc-use-internal-linkage)
 
 ContainerState ContainerState::load(const std::string& path) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "launch/secrets/issued_secrets.h"
+#include "policy/resolve/resolver_files.h"
 #include "protocol/event.h"
 
 namespace cordon {
@@ -21,7 +22,10 @@ struct ContainerState {
   std::string home;
   std::string rootfs;
   std::string pid_file;
-  std::string cgroup;  // once it is confined
+  std::map<std::string, std::string> volumes;  // the source of each bind mount, by its destination
+  std::string cgroup;                          // once it is confined
+  ResolverSettings resolver;                   // as at its start
+  ResolverPaths resolver_paths;                // likewise
   Policy variable_rules;
   std::string seed;
   IssuedSecrets secrets;

@@ -28,6 +28,7 @@ struct Viewpoint {
   std::vector<std::string> homes;
   std::vector<std::string> claimed_homes;  // by a launcher, so only denials apply there
   uid_t user = 0;                          // whose symlinks a denial follows anywhere, beside root's
+  bool is_container = false;               // whose root is not to be trusted
 };
 
 // The homes of root and of the accounts that people log in to.

@@ -9,6 +9,8 @@ inline constexpr const char* kPolicyAnnotation = "cordon.policy";
 // Where cordon-runc keeps each container's certificate authority and stand-ins, and the files that it is
 // shown.
 inline constexpr const char* kContainerStates = "/run/cordon/containers";
+inline constexpr const char* kUsersRunFolders = "/run/user";
+inline constexpr const char* kUsersContainerStates = "cordon/containers";  // in each of those
 inline constexpr const char* kContainerSecrets = "/run/cordon/secrets";
 
 // Throws unless the name is that of a file in containers.d, which only root can change.
@@ -27,6 +29,10 @@ void require_namespace(const WrittenPolicy& policy, const std::string& pod_names
 
 // `root` is where the container's / is found, or empty before it has one.
 Context container_context(const std::string& root, const std::string& home);
+
+// Only a denial follows links, and not so far that the container could make its policy too large to change.
+std::vector<std::string> read_containers_links(const Rule& rule, const std::string& path,
+                                               const std::string& root);
 
 // For the host, from which a container's secrets are read.
 Context hosts_context();

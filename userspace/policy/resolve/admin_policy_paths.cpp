@@ -10,6 +10,7 @@
 #include <set>
 
 #include "policy/load/admin_policy.h"
+#include "policy/load/container_policy.h"
 #include "policy/model/recording.h"
 #include "policy/resolve/implied_network_rules.h"
 #include "policy/resolve/implied_rules.h"
@@ -30,6 +31,7 @@ uid_t owner_of(std::string path, const std::string& root) {
 // A user's link must not widen a grant, nor turn a denial on what others need. So only a denial follows it,
 // and only to that user's own files.
 std::vector<std::string> read_links(const Rule& rule, const std::string& path, const Viewpoint& viewpoint) {
+  if (viewpoint.is_container) return read_containers_links(rule, path, viewpoint.root);
   std::vector<std::string> readings;
   try {
     readings = resolve_links(path, viewpoint.root);

@@ -24,22 +24,6 @@ std::string plain(const std::string& path) {
   return join_path("/", std::filesystem::path(path + "/.").lexically_normal().parent_path().string());
 }
 
-// Only a denial follows links, and not so far that the container could make its policy too large to change.
-std::vector<std::string> read_links(const Rule& rule, const std::string& path, const std::string& root) try {
-  constexpr size_t kMaxBytes = 512;
-  constexpr ptrdiff_t kMaxNames = 16;
-  std::vector<std::string> readings = {plain(path)};
-  if (root.empty() || !is_path_denial(rule.kind)) return readings;
-  for (std::string& reading : resolve_links(path, root)) {
-    if (reading != readings.front() && reading.size() <= kMaxBytes &&
-        std::ranges::count(reading, '/') <= kMaxNames)
-      readings.push_back(std::move(reading));
-  }
-  return readings;
-} catch (const Error&) {
-  return {plain(path)};  // A loop leads to no file.
-}
-
 // Kubernetes keeps a ConfigMap's or a Secret's files in a folder such as `..2026_01_02_03_04_05.6`, and makes
 // another for each change.
 std::string for_each_version(const std::string& pattern) {
@@ -57,7 +41,11 @@ class HostFiles {
 
   // Adds the rule for each place in the container that shows this path of the host's, or a part of it.
   void cover(Policy& policy, Rule rule, const std::string& path) const {
-    const auto place = hosts_.locate(resolve_links(path).back());
+    cover_literally(policy, std::move(rule), resolve_links(path).back());
+  }
+
+  void cover_literally(Policy& policy, Rule rule, const std::string& path) const {
+    const auto place = hosts_.locate(path);
     for (const std::string& name : place ? containers_.places_showing(*place) : std::vector<std::string>()) {
       rule.pattern = escape_glob(name);
       policy.rules.push_back(rule);
@@ -93,9 +81,35 @@ void protect_host(Policy& policy, const WrittenPolicy& written, const HostFiles&
   for (const std::string& path : {std::string(kStateFolder), join_path(kRunFolder, "sandboxes"),
                                   join_path(kContainerStates, "private"), std::string(kContainerSecrets)})
     host.cover(policy, {RuleKind::kDeny, path, kBuiltIn}, path);
+  // Users could plant links there.
+  std::error_code missing;
+  for (const std::filesystem::path& folder : std::filesystem::directory_iterator(kUsersRunFolders, missing)) {
+    const std::string states = join_path(folder.string(), kUsersContainerStates);
+    host.cover_literally(policy, {RuleKind::kSealed, states, kBuiltIn}, states);
+    host.cover_literally(policy, {RuleKind::kDeny, states, kBuiltIn}, join_path(states, "private"));
+  }
 }
 
 }  // namespace
+
+std::vector<std::string> read_containers_links(const Rule& rule, const std::string& path,
+                                               const std::string& root) try {
+  constexpr ptrdiff_t kMaxReadings = 5;
+  constexpr size_t kMaxBytes = 512;
+  constexpr ptrdiff_t kMaxNames = 16;
+  if (root.empty() || !is_path_denial(rule.kind)) return {plain(path)};
+  std::vector<std::string> readings = resolve_links(path, root);
+  std::erase_if(readings, [&path](const std::string& reading) {
+    return reading == plain(path) || reading.size() > kMaxBytes ||
+           std::ranges::count(reading, '/') > kMaxNames;
+  });
+  // The last is the file's real path.
+  if (std::ssize(readings) > kMaxReadings) readings.erase(readings.begin(), readings.end() - kMaxReadings);
+  readings.insert(readings.begin(), plain(path));
+  return readings;
+} catch (const Error&) {
+  return {plain(path)};  // A loop leads to no file.
+}
 
 Context hosts_context() {
   return {.folder = "/",
@@ -109,9 +123,8 @@ Context container_context(const std::string& root, const std::string& home) {
   Context context{.folder = "/", .homes = {"/root"}, .root = root};
   if (home.starts_with('/') && home != "/" && home != "/root" && home.size() <= kLongestHome)
     context.homes.push_back(home);
-  if (!root.empty()) context.resolver = resolver_settings_beneath(root);
   context.read_links = [root](const Rule& rule, const std::string& path) {
-    return read_links(rule, path, root);
+    return read_containers_links(rule, path, root);
   };
   return context;
 }

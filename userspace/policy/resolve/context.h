@@ -32,8 +32,9 @@ struct Context {
   std::vector<std::string> own_programs;
   std::string git_guard;  // empty if it is not installed
   ResolverSettings resolver;
-  std::string root;       // where the / of a container or an attachment is found; empty for ours
-  std::string real_home;  // the first, free of symlinks
+  ResolverPaths resolver_paths;  // set for a container, which could move the files later
+  std::string root;              // where the / of a container or an attachment is found; empty for ours
+  std::string real_home;         // the first, free of symlinks
   Project project;
   bool is_confined = false;
   // False in a sandbox, which uses the state of the run around it, and where home is not the user's to write.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/symlinks.h"
 #include "policy/model/glob.h"
 #include "policy/model/host_name.h"
 #include "policy/model/network_rules.h"
@@ -50,8 +49,10 @@ std::vector<Rule> rules_for_resolver(const Context& context) {
     for (const std::string& port : ports_of(server))
       rules.push_back({RuleKind::kNameServer, server, kResolvConf, 0, port});
   }
+  const ResolverPaths paths =
+      context.resolver_paths.empty() ? find_resolver_files(context.root) : context.resolver_paths;
   for (const char* file : {kResolvConf, kHostsFile}) {
-    const std::vector<std::string> readings = resolve_links(file, context.root);
+    const std::vector<std::string>& readings = paths.at(file);
     rules.push_back({RuleKind::kGatewayRead, file, kBuiltIn, 0, escape_glob(readings.back())});
     // Whoever writes them chooses what a name admits.
     for (const std::string& reading : readings)

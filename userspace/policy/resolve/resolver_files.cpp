@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "base/io.h"
+#include "base/symlinks.h"
 #include "base/text.h"
 #include "base/user_files.h"
 #include "policy/model/host_name.h"
@@ -34,6 +35,10 @@ bool ResolverSettings::may_complete(const std::string& typed, const std::string&
   };
   const std::string_view services = search_domains.empty() ? "" : without_labels(search_domains.front(), 1);
   return services.find("svc.") <= 1 && without_labels(full, 2) == services;
+}
+
+ResolverPaths find_resolver_files(const std::string& root) {
+  return {{kResolvConf, resolve_links(kResolvConf, root)}, {kHostsFile, resolve_links(kHostsFile, root)}};
 }
 
 ResolverSettings read_resolver_settings(std::istream&& file) {

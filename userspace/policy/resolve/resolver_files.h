@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,10 @@ struct ResolverSettings {
   // Whether a client that says `typed` may be taken to mean `full`, which adds a search domain.
   [[nodiscard]] bool may_complete(const std::string& typed, const std::string& full) const;
 };
+
+// The readings of each of the two files' paths, as resolve_links() gives them.
+using ResolverPaths = std::map<std::string, std::vector<std::string>>;
+ResolverPaths find_resolver_files(const std::string& root);
 
 // Both skip what the C library would skip.
 ResolverSettings read_resolver_settings(std::istream&& file);
