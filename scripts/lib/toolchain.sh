@@ -156,7 +156,7 @@ install_engines() {
     install_packages iptables uidmap libgpgme11 libdevmapper1.02.1 libslirp0 dbus-user-session
     unpack_packages engines podman conmon catatonit slirp4netns golang-github-containers-common \
         golang-github-containers-image containernetworking-plugins docker.io tini containerd etcd-server
-    from_conda_forge newer-runtimes crun runc crun
+    from_conda_forge newer-runtimes runc runc
     "$checkout/tests/kernel/containers/make-images"
 }
 

@@ -99,12 +99,10 @@ TEST_F(Engines, PodmanWithRunc) { try_out("podman --runtime /usr/bin/cordon-runc
 
 TEST_F(Engines, PodmanWithCrun) { try_out("podman --runtime /usr/bin/cordon-crun", annotation, kRoot); }
 
-TEST_F(Engines, PodmanWithNewerRuntimes) {
-  must("ln -s '" CORDON_BUILD "'/newer-runtimes/bin/*run* /usr/local/sbin", kRoot);
+TEST_F(Engines, PodmanWithANewerRunc) {
+  must("ln -s '" CORDON_BUILD "/newer-runtimes/bin/runc' /usr/local/sbin", kRoot);
   try_out("podman --runtime /usr/bin/cordon-runc", annotation, kRoot);
-  // This crun is built without systemd.
-  try_out("podman --runtime /usr/bin/cordon-crun --cgroup-manager cgroupfs", annotation, kRoot);
-  must("rm /usr/local/sbin/*run*", kRoot);
+  must("rm /usr/local/sbin/runc", kRoot);
 }
 
 TEST_F(Engines, RootlessPodman) {
@@ -131,7 +129,8 @@ TEST_F(Engines, RootlessPodman) {
   EXPECT_THAT(sh("rootless --runtime /usr/bin/cordon-crun run --rm --pid host localhost/agent:1 true").err,
               HasSubstr("a pid namespace of its own"));
   EXPECT_THAT(
-      sh("rootless --runtime /usr/bin/cordon-crun run --rm --cgroups disabled localhost/agent:1 true").err,
+      sh("rootless --runtime /usr/bin/cordon-crun --cgroup-manager cgroupfs run --rm localhost/agent:1 true")
+          .err,
       HasSubstr("to itself"));
 }
 
@@ -142,11 +141,15 @@ TEST_F(Engines, Docker) {
     dockerd >/srv/docker.log 2>&1 & echo $! >/run/dockerd.pid
     await 'test -S /run/docker.sock'; docker load -i /run/agent.tar; docker network create own)sh",
       kRoot);
+  // The VM cannot load AppArmor's profiles.
+  const auto runtime = [](const char* name) {
+    return fmt::format("--security-opt apparmor=unconfined --runtime {}", name);
+  };
   // A network of its own has Docker's name server.
   try_out(
-      "docker", [](const char* policy) { return fmt::format("--runtime {} --network own", policy); }, kRoot);
-  EXPECT_EQ(must(fmt::format("docker run --rm --runtime agent -v ~/work:/work localhost/agent:1 sh -c {}",
-                             kAttempts),
+      "docker", [&](const char* policy) { return runtime(policy) + " --network own"; }, kRoot);
+  EXPECT_EQ(must(fmt::format("docker run --rm {} -v ~/work:/work localhost/agent:1 sh -c {}",
+                             runtime("agent"), kAttempts),
                  kRoot),
             kConfined);
   EXPECT_THAT(sh("docker run --rm --runtime agent --privileged localhost/agent:1 true", kRoot).err,

@@ -130,8 +130,9 @@ class Kubernetes : public Machine {
         admin("kubectl -n agents get pod web -o jsonpath='{.status.containerStatuses[0].restartCount}'"),
         "0");
 
-    // Its container cannot start again until Cordon is back.
-    admin("in_pod web touch /work/stop || true");
+    // Its container cannot start again until Cordon is back. With no RuntimeClass, the kubelet would not even
+    // try.
+    admin("release --set nodeSelector.no=node; in_pod web touch /work/stop || true");
     await_refusal("-n agents web", "cordond is not running");
     admin("release; kubectl -n agents wait --for condition=Ready --timeout 10m pod/web >&2");
     EXPECT_EQ(admin(kReadSecret), "refused\n");
