@@ -11,20 +11,20 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-constexpr const char* kFetch =
+constexpr const char* kDefineFetch =
     "fetch() { curl -sS -m 60 -o /dev/null \"$@\" 2>/dev/null && echo reached || echo refused; }\n";
 constexpr const char* kWhoAmI =
     "curl -sS -m 60 -H \"Authorization: Bearer $TOKEN\" https://api.example.net/whoami";
-constexpr const char* kSecret = R"(
+constexpr const char* kTokenEntry = R"(
   [[secrets]]
   env = "TOKEN"
   hosts = ["api.example.net"]
   from = { file = "/home/t/work/token" })";
 
-std::string fetching(const std::string& script) { return kFetch + script; }
+std::string with_fetch(const std::string& script) { return kDefineFetch + script; }
 
 TEST_F(Containers, HostNamesHoldInItsOwnNetwork) {
-  const std::string script = fetching(
+  const std::string script = with_fetch(
       "fetch example.com; fetch evil.test; fetch -H 'Host: evil.test' example.com; fetch 198.51.100.3");
   define("extends = ['container']");
   EXPECT_EQ(run(script).out, "reached\nreached\nreached\nreached\n");
@@ -38,7 +38,7 @@ TEST_F(Containers, HostNamesHoldInItsOwnNetwork) {
   define("network.allow = ['evil.test:80']");
   restart_daemon();
   must("cordon reload", kRoot);
-  EXPECT_EQ(exec(fetching("fetch example.com; fetch evil.test")), "refused\nreached\n");
+  EXPECT_EQ(exec(with_fetch("fetch example.com; fetch evil.test")), "refused\nreached\n");
 }
 
 TEST_F(Containers, ItCannotChooseWhereANameLeads) {
@@ -65,7 +65,7 @@ TEST_F(Containers, VisitorsGetInAsListenSays) {
 TEST_F(Containers, ASecretIsUsedAndRenewedButNeverHeld) {
   must(fmt::format("echo {} >token", kToken));
   spec_["process"]["env"].push_back(std::string("TOKEN=") + kToken);
-  define(std::string("http.allow = ['GET api.example.net/whoami']") + kSecret);
+  define(std::string("http.allow = ['GET api.example.net/whoami']") + kTokenEntry);
   start();
   EXPECT_EQ(exec(kWhoAmI), "the user\n");
   EXPECT_THAT(exec("curl -sS -X POST https://api.example.net/whoami"), HasSubstr("refused the request POST"));
@@ -91,7 +91,7 @@ TEST_F(Containers, AQuestionHoldsEvenItsFirstProcess) {
   must(
       R"sh(cordon tail --ask --json >~/asked 2>~/listening & echo $! >>~/pids; await 'grep -q watching ~/listening')sh",
       kRoot);
-  start(fetching(
+  start(with_fetch(
       "read -r key </app/key; echo $key >/work/read; fetch example.com >/work/fetched; exec sleep 1000"));
   const std::string answer = R"sh(await "grep -q '\"ask\".*$op' ~/asked"
     cordon answer "$(sed -n "s/.*\"ask\",\"id\":\"\([^\"]*\)\",\"op\":\"$op.*/\1/p" ~/asked | head -n 1)" allow; )sh";
@@ -100,7 +100,7 @@ TEST_F(Containers, AQuestionHoldsEvenItsFirstProcess) {
 }
 
 TEST_F(Containers, APolicyIsLearnedFromOne) {
-  const std::string script = fetching(
+  const std::string script = with_fetch(
       "fetch example.com; cat /app/key; echo >/work/made; cat /etc/secret 2>/dev/null || echo refused");
   define("extends = ['base']\nfiles.deny = ['/etc/secret']\naudit.only = true", "trial");
   spec_["annotations"]["cordon.policy"] = "trial";

@@ -12,7 +12,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-constexpr const char* kReadKey = "cat /app/key 2>/dev/null || echo refused";
+constexpr const char* kReadAppKey = "cat /app/key 2>/dev/null || echo refused";
 
 class EachRuntime : public Containers, public testing::WithParamInterface<const char*> {
  protected:
@@ -26,17 +26,17 @@ INSTANTIATE_TEST_SUITE_P(Containers, EachRuntime, testing::Values("cordon-runc",
 
 TEST_P(EachRuntime, TheFirstInstructionAndEachExecAreConfined) {
   define("");
-  EXPECT_EQ(run(kReadKey).out, "layered\n");
+  EXPECT_EQ(run(kReadAppKey).out, "layered\n");
   define("exec.deny = ['/usr/bin/busybox']");
   EXPECT_NE(run("touch /work/ran").status, 0);
   must("test ! -e ran");
 
   define("files.deny = ['/app/key']");
-  start(fmt::format("({}) >/work/first; exec sleep 1000", kReadKey));
-  EXPECT_EQ(exec(fmt::format("{}; cat /etc/secret", kReadKey)), "refused\nimage-secret\n");
+  start(fmt::format("({}) >/work/first; exec sleep 1000", kReadAppKey));
+  EXPECT_EQ(exec(fmt::format("{}; cat /etc/secret", kReadAppKey)), "refused\nimage-secret\n");
   EXPECT_EQ(must("await 'test -s first'; cat first"), "refused\n");
   // An exec that passes cordon-runc by is in the same cgroup.
-  EXPECT_EQ(must(fmt::format("{} exec box sh -c '{}'", runtime_.substr(7), kReadKey), kRoot), "refused\n");
+  EXPECT_EQ(must(fmt::format("{} exec box sh -c '{}'", runtime_.substr(7), kReadAppKey), kRoot), "refused\n");
   EXPECT_THAT(refusals(), testing::Each(testing::AnyOf(IsEvent("deny", "file.read", "/app/key"),
                                                        IsEvent("deny", "exec", "/usr/bin/busybox"))));
 }
@@ -56,7 +56,7 @@ TEST_P(EachRuntime, RunPassesOnStatusAndSignals) {
 TEST_P(EachRuntime, AnAllowListWorksToo) {
   define("extends = ['base']\nfiles.write = ['/work']");
   start();
-  EXPECT_EQ(exec(fmt::format("{}; echo hello >/work/made; echo >/dev/null; cat /work/made", kReadKey)),
+  EXPECT_EQ(exec(fmt::format("{}; echo hello >/work/made; echo >/dev/null; cat /work/made", kReadAppKey)),
             "refused\nhello\n");
   EXPECT_THAT(refusals(), testing::ElementsAre(IsEvent("deny", "file.read", "/app/key")));
 }
@@ -223,8 +223,9 @@ TEST_F(Containers, GuardrailsHoldByTheHostsPathsAndTheContainers) {
   spec_["process"]["env"].push_back("COMPANY_TOKEN=real");
   define("files.write = ['/work/customers', '/app']");
   start("echo ${COMPANY_TOKEN:-removed} >/work/variable; exec sleep 1000");
-  const std::string script = fmt::format(
-      "{}; cat /work/customers/all 2>/dev/null || echo refused; echo ${{COMPANY_TOKEN:-removed}}", kReadKey);
+  const std::string script =
+      fmt::format("{}; cat /work/customers/all 2>/dev/null || echo refused; echo ${{COMPANY_TOKEN:-removed}}",
+                  kReadAppKey);
   EXPECT_EQ(exec(script), "layered\nlist\nreal\n");
   guard("company", "files.deny = ['/app', '" + home_ + "/work/customers']\nenv.deny = ['COMPANY_*']");
   EXPECT_EQ(exec(script), "refused\nrefused\nremoved\n");
@@ -239,30 +240,30 @@ TEST_F(Containers, GuardrailsHoldByTheHostsPathsAndTheContainers) {
 TEST_F(Containers, AChangedPolicyReachesItAndABrokenOneDoesNot) {
   define("files.deny = ['/app/key']\naudit.only = true");
   start();
-  EXPECT_EQ(exec(kReadKey), "layered\n");
+  EXPECT_EQ(exec(kReadAppKey), "layered\n");
   define("files.deny = ['/app/key']");
   must("cordon reload", kRoot);
-  EXPECT_EQ(exec(kReadKey), "refused\n");
+  EXPECT_EQ(exec(kReadAppKey), "refused\n");
   define("files.deny = [");
   const Result broken = sh("cordon reload", kRoot);
   EXPECT_EQ(broken.status, 1);
   EXPECT_THAT(broken.err, HasSubstr("the container box keeps its earlier policy"));
-  EXPECT_EQ(exec(kReadKey), "refused\n");
+  EXPECT_EQ(exec(kReadAppKey), "refused\n");
   // A reload that changes nothing keeps what was allowed by hand.
   define("files.deny = ['/app/key']");
   must("cordon allow box --read /app/key; cordon reload", kRoot);
-  EXPECT_EQ(exec(kReadKey), "layered\n");
+  EXPECT_EQ(exec(kReadAppKey), "layered\n");
 }
 
 TEST_F(Containers, ItStaysConfinedWhileCordondIsAwayAndIsAdopted) {
   define("files.deny = ['/app/key']");
   start();
   must(kKillDaemon, kRoot);
-  EXPECT_EQ(exec(kReadKey), "refused\n");
+  EXPECT_EQ(exec(kReadAppKey), "refused\n");
   EXPECT_THAT(must("cordon ps", kRoot), HasSubstr("box"));
   define("");
   must("cordon reload", kRoot);
-  EXPECT_EQ(exec(kReadKey), "layered\n");
+  EXPECT_EQ(exec(kReadAppKey), "layered\n");
   restart_daemon("cordon-crun delete --force box");
   must("await 'test -z \"$(ls /run/cordon/sandboxes)\"'", kRoot);
   EXPECT_THAT(logged("--container box"), AllOf(Contains(IsEvent("deny", "file.read", "/app/key")),
@@ -306,7 +307,7 @@ TEST_F(Containers, EventsNameTheContainerImagePodAndNamespace) {
   define("files.deny = ['/app/key']");
   must("cordon tail >~/tailed 2>&1 & echo $! >>~/pids; await 'grep -q watching ~/tailed'", kRoot);
   start();
-  EXPECT_EQ(exec(kReadKey), "refused\n");
+  EXPECT_EQ(exec(kReadAppKey), "refused\n");
   const auto line =
       HasSubstr("worker-0.main (example.org/agent:2 in agents/worker-0) deny  file.read /app/key");
   EXPECT_THAT(must("await 'grep -q deny ~/tailed'; cat ~/tailed"), line);

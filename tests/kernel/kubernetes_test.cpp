@@ -13,7 +13,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr const char* kPrelude = "files='" CORDON_TEST_FILES "' servers='" CORDON_SERVERS R"sh('
+constexpr const char* kClusterPrelude = "files='" CORDON_TEST_FILES "' servers='" CORDON_SERVERS R"sh('
 export HOME=/root
 example=$files/../../examples/agent-sandbox
 patiently() { for _ in $(seq 150); do if eval "$1"; then return; fi; sleep 2; done; echo "never true: $1" >&2; exit 99; }
@@ -46,7 +46,7 @@ constexpr const char* kAskModel =
     R"sh(in_pod agent 'curl -sS -m 100 -o /dev/null -w "%{http_code}\n" -H "x-api-key: $ANTHROPIC_API_KEY" \
   -H "content-type: application/json" -d "{\"model\": \"m\", \"messages\": []}" https://api.anthropic.com/v1/messages')sh";
 constexpr const char* kReadSecret = "in_pod web 'cat /etc/secret 2>/dev/null || echo refused'";
-constexpr const char* kFetch =
+constexpr const char* kFetchEach =
     "in_pod agent 'for host in web web.agents web.agents.svc.cluster.local example.com "
     "kubernetes.default:443; do"
     " curl -fs -m 100 $host || echo refused; done'";
@@ -54,7 +54,7 @@ constexpr const char* kFetched = "page\npage\npage\nrefused\nrefused\n";
 
 class Kubernetes : public Machine {
  protected:
-  std::string admin(const std::string& script) const { return must(kPrelude + script, kRoot); }
+  std::string admin(const std::string& script) const { return must(kClusterPrelude + script, kRoot); }
 
   static void set_policy(const std::string& text) {
     std::ofstream("/srv/web.toml") << "extends = ['container-offline']\n" << text;
@@ -82,7 +82,7 @@ class Kubernetes : public Machine {
     admin("kubectl -n agents wait --for condition=Ready --timeout 5m pod/web pod/agent");
     ASSERT_FALSE(HasFailure());
     EXPECT_EQ(admin(std::string("in_pod web cat /work/first; ") + kReadSecret), "refused\nrefused\n");
-    EXPECT_EQ(admin(kFetch), kFetched);
+    EXPECT_EQ(admin(kFetchEach), kFetched);
     EXPECT_EQ(admin(kAskModel), "200\n");
     EXPECT_THAT(admin("in_pod agent 'env; cat /proc/1/environ'; kubectl -n agents get pod agent -o json"),
                 AllOf(HasSubstr("ANTHROPIC_API_KEY=sk-ant-api03-"), Not(HasSubstr("RealCanary"))));
@@ -120,10 +120,10 @@ class Kubernetes : public Machine {
         "in_pod web '(while :; do cat /etc/secret >>/work/leaked; echo >/work/tried; sleep 0.3; done) "
         ">/dev/null 2>&1 &'");
     admin("release --set resources.requests.cpu=51m");
-    EXPECT_EQ(admin(kFetch), kFetched);
+    EXPECT_EQ(admin(kFetchEach), kFetched);
     admin("helm uninstall -n cordon cordon >&2; patiently '! pgrep -x cordond >&2'");
     EXPECT_EQ(admin(kReadSecret), "refused\n");
-    EXPECT_EQ(admin(kFetch), kFetched);
+    EXPECT_EQ(admin(kFetchEach), kFetched);
     EXPECT_EQ(admin(kAskModel), "200\n");
     EXPECT_EQ(admin("in_pod web 'rm /work/tried; sleep 5; cat /work/leaked /work/tried'"), "\n");
     EXPECT_EQ(
