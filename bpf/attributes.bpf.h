@@ -29,11 +29,16 @@ INLINE bool is_acting_for_overlay(struct request* request) {
   return has_borrowed_credentials() && has_mounters_credentials(request);
 }
 
-// For an `exec`, crun tries to give the command its streams, even the host's /dev/null. That is no violation,
-// and crun goes on only after EPERM.
+// For an `exec`, crun tries to give the command its streams, which may be the host's files. It goes on only
+// after EPERM.
+INLINE bool is_containers_chown(struct request* request) {
+  return request->flags & CHANGES_OWNER && containers_user_namespace(request);
+}
+
+// Usually that is the host's /dev/null, which is no violation.
 GLOBAL int gives_device_away(struct request* request, __u64 inode) {
-  return request && request->flags & CHANGES_OWNER && S_ISCHR(FIELD(inode, inode, i_mode)) &&
-         FIELD(inode, inode, i_sb, s_magic) != DEVPTS_SUPER_MAGIC && containers_user_namespace(request);
+  return request && is_containers_chown(request) && S_ISCHR(FIELD(inode, inode, i_mode)) &&
+         FIELD(inode, inode, i_sb, s_magic) != DEVPTS_SUPER_MAGIC;
 }
 
 INLINE int judge_change(struct request* request, struct dentry* dentry, struct inode* inode) {
@@ -48,7 +53,7 @@ INLINE int judge_change(struct request* request, struct dentry* dentry, struct i
   describe_inode(request, &request->subject, dentry, inode);
   int result = adopt_if_allowed(enforce_or_wait(request, judge_use), request, dentry, inode);
   if (!result) note_lower_inode(address_of(inode));
-  return result;
+  return result == -EACCES && is_containers_chown(request) ? -EPERM : result;
 }
 
 INLINE int change(struct dentry* dentry, struct inode* inode, enum cordon_op op, __u32 flags) {

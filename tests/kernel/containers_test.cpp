@@ -41,6 +41,13 @@ TEST_P(EachRuntime, TheFirstInstructionAndEachExecAreConfined) {
                                                        IsEvent("deny", "exec", "/usr/bin/busybox"))));
 }
 
+TEST_P(EachRuntime, AnExecCanReadAHostsFileThatItIsHanded) {
+  define("");
+  start();
+  EXPECT_EQ(must(runtime_ + " exec box cat <~/outside/file | cat; stat -c %U ~/outside/file", kRoot),
+            "original\ntester\n");
+}
+
 TEST_P(EachRuntime, RunPassesOnStatusAndSignals) {
   define("");
   EXPECT_EQ(run("exit 7").status, 7);
