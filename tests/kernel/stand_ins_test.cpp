@@ -83,6 +83,14 @@ TEST_F(StandIns, NoAnswerShowsTheRealValue) {
   EXPECT_THAT(served(kToken), SizeIs(15));
 }
 
+TEST_F(StandIns, AServerThatPausesWithinTheRealValueShowsNoPartOfIt) {
+  EXPECT_EQ(visit(kSecret, R"sh(for host in api h2; do
+      as_user "https://$host.example.net/echo?as=pausing" | grep -cx "<Bearer $TOKEN>"; done)sh")
+                .out,
+            "1\n1\n");
+  EXPECT_THAT(served(kToken), SizeIs(2));
+}
+
 TEST_F(StandIns, AStrangersCredentialIsRefused) {
   const std::string script =
       R"sh(at=https://api.example.net/upload; theirs=ghp_Stranger0123456789abcdefghijklmnopqr

@@ -40,8 +40,9 @@ class Streams : public Sites {
 
 TEST_F(Streams, EachEventArrivesBeforeTheNextIsSent) {
   for (const char* host : {"api.example.net", "h2.example.net"}) {
-    EXPECT_EQ(output_of(fmt::format("streams events {0} data:%25d%0A%0A; streams events {0} word%25d", host)),
-              "data:0\n\ndata:1\n\ndata:2\n\n\nword0word1word2\n");
+    EXPECT_EQ(
+        output_of(fmt::format("streams events {0} data:%25d%0A%0A; streams events {0} word%25d%0A", host)),
+        "data:0\n\ndata:1\n\ndata:2\n\n\nword0\nword1\nword2\n\n");
   }
 }
 

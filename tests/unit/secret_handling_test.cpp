@@ -70,21 +70,10 @@ TEST(Scrubbing, NoWayToEscapePunctuationOrAQuoteInHexShowsASecret) {
 }
 
 TEST(Scrubbing, WhatIsHeldBackDoesNotTellAGoodGuessFromABadOne) {
-  for (const std::string guess : {"ghp_Rea", "ghp_Rex"}) {
+  for (const std::string guess : {"ghp_Rea", "ghp_Rex", "ghp_Real/secre", "ghp_Real/secrx"}) {
     Scrubber scrubber(test_needles());
     EXPECT_EQ(scrubber.pass("text " + guess), "text ");
-    EXPECT_EQ(scrubber.release(), guess);
-  }
-}
-
-TEST(Scrubbing, APauseWithinASecretDoesNotLetItThrough) {
-  for (size_t cut = 1; cut < std::string(kReal).size(); cut++) {
-    Scrubber scrubber(test_needles());
-    std::string passed = scrubber.pass(std::string(kReal, cut));
-    passed += scrubber.release();
-    passed += scrubber.pass(std::string(kReal).substr(cut) + "\n");
-    EXPECT_EQ(passed.size(), std::string(kReal).size() + 1);
-    EXPECT_FALSE(holds(passed, "Real/sec")) << cut;
+    EXPECT_EQ(scrubber.pass("\n"), guess + "\n");
   }
 }
 

@@ -16,7 +16,7 @@ class Http1Stream : public HttpStream {
   explicit Http1Stream(StreamPtr peer) : peer_(std::move(peer)), change_(peer_->get_executor()) {}
 
   Task<std::string> read() override {
-    std::string piece = std::exchange(ready_, {});
+    std::string piece;
     while (!has_read_all_ && piece.empty()) {
       if (is_over_) throw Error("the request is over");
       piece = take_unread();
@@ -27,18 +27,6 @@ class Http1Stream : public HttpStream {
     }
     if (has_read_all_) change_.ring();
     co_return piece;
-  }
-
-  Task<bool> has_more_within(std::chrono::milliseconds time) override {
-    // What comes may be only the framing of a chunk.
-    for (bool has_more = true; has_more && !has_read_all_ && ready_.empty();) {
-      ready_ = take_unread();
-      if (has_read_all_ || !ready_.empty()) break;
-      const bool has_input = co_await peer_->has_input_within(time);
-      if (!has_input) co_return false;
-      has_more = co_await peer_->fill();
-    }
-    co_return true;
   }
 
   Task<> write(std::string piece) override {
@@ -118,7 +106,6 @@ class Http1Stream : public HttpStream {
   }
 
   std::shared_ptr<HttpReader> reader_;
-  std::string ready_;
   Framing incoming_ = Framing::kLength;
   Framing outgoing_ = Framing::kLength;
   uint64_t left_to_read_ = 0;

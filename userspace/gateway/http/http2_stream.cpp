@@ -33,10 +33,7 @@ std::vector<nghttp2_nv> pairs_of(std::vector<Field>& fields) {
 }  // namespace
 
 Http2Stream::Http2Stream(std::shared_ptr<Http2Connection> connection, int32_t id)
-    : connection_(std::move(connection)),
-      id_(id),
-      change_(connection_->peer_->get_executor()),
-      patience_(connection_->peer_->get_executor()) {
+    : connection_(std::move(connection)), id_(id), change_(connection_->peer_->get_executor()) {
   connection_->open_streams_++;
   connection_->note_idleness();
 }
@@ -48,10 +45,7 @@ Http2Stream::~Http2Stream() {
   connection_->note_idleness();
 }
 
-void Http2Stream::ring() {
-  change_.ring();
-  patience_.cancel();
-}
+void Http2Stream::ring() { change_.ring(); }
 
 void Http2Stream::require_open() const {
   if (closing_ || is_over_) throw Error(closing_.value_or("the request is over"));
@@ -151,13 +145,6 @@ Task<std::string> Http2Stream::read() {
     if (nghttp2_session_want_write(session()) != 0) connection_->has_output_.ring();
   }
   co_return piece;
-}
-
-Task<bool> Http2Stream::has_more_within(std::chrono::milliseconds time) {
-  const auto has_more = [this] { return !incoming_.empty() || has_read_all_ || closing_ || is_over_; };
-  const auto deadline = std::chrono::steady_clock::now() + time;
-  while (!has_more() && std::chrono::steady_clock::now() < deadline) co_await sleep_on(patience_, time);
-  co_return has_more();
 }
 
 ssize_t Http2Stream::on_data_wanted(nghttp2_session* session, int32_t id, uint8_t* /*unused*/, size_t room,

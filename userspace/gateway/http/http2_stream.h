@@ -20,7 +20,6 @@ class Http2Stream : public HttpStream, public std::enable_shared_from_this<Http2
   [[nodiscard]] bool is_http2() const override { return true; }
   Task<HttpHead> read_response() override;
   Task<std::string> read() override;
-  Task<bool> has_more_within(std::chrono::milliseconds time) override;
   Task<> send_head(HttpHead head) override;
   Task<> write(std::string piece) override;
   Task<> finish(std::vector<Field> last_fields) override;
@@ -50,7 +49,6 @@ class Http2Stream : public HttpStream, public std::enable_shared_from_this<Http2
   std::shared_ptr<Http2Connection> connection_;
   int32_t id_;
   Bell change_;
-  asio::steady_timer patience_;
   std::optional<std::string> closing_;  // why it is closed
   bool is_over_ = false;
 

@@ -24,7 +24,6 @@ class HttpStream {
   virtual Task<HttpHead> read_response() = 0;
   // The next piece of the body, or of a WebSocket. Empty at the end.
   virtual Task<std::string> read() = 0;
-  virtual Task<bool> has_more_within(std::chrono::milliseconds time) = 0;
 
   // A head with no body ends the message.
   virtual Task<> send_head(HttpHead head) = 0;

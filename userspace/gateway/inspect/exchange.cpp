@@ -16,8 +16,6 @@ constexpr size_t kMostOpenRequests = 2048;
 constexpr size_t kMostOpenRefusals = 256;
 constexpr size_t kMostInterimResponses = 16;
 constexpr size_t kMostBufferedBytes = 96 << 20;  // of all requests together
-// After this long, the last word of a stream that has paused is passed on.
-constexpr auto kTimeToHoldBack = 250ms;
 
 unsigned status_for(cordon_reason reason) {
   constexpr unsigned kBadRequest = 400;
@@ -219,7 +217,6 @@ Task<> Exchange::pass_response(HttpHead response) {
     throw Objection{CORDON_WOULD_SHOW_SECRET,
                     "The server has compressed its answer in a way that cannot be searched."};
   const bool has_body = response.has_body || response.is_websocket;
-  const bool may_pause = !response.length;
   const bool is_websocket = response.is_websocket;
   has_answered_ = true;
   co_await client_->send_head(std::move(response));
@@ -228,10 +225,6 @@ Task<> Exchange::pass_response(HttpHead response) {
   }
   if (!has_body) co_return;
   for (;;) {
-    if (may_pause && filter->holds_back()) {
-      const bool has_more = co_await server_->has_more_within(kTimeToHoldBack);
-      if (!has_more) co_await client_->write(filter->release());
-    }
     std::string input = co_await server_->read();
     if (input.empty()) break;
     for (std::string piece = filter->pass(input); !piece.empty() || !input.empty();

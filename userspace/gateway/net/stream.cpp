@@ -77,14 +77,6 @@ bool Stream::is_quiet() {
          recv(socket_.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
 }
 
-Task<bool> Stream::has_input_within(std::chrono::milliseconds time) {
-  if (!is_quiet()) co_return true;
-  const auto timer = std::make_shared<asio::steady_timer>(get_executor());
-  await_input([timer](const boost::system::error_code& /*failure*/) { timer->cancel(); });
-  co_await sleep_on(*timer, time);
-  co_return !is_quiet();
-}
-
 void Stream::require_clean_end() const {
   if (was_aborted_ && *was_aborted_) throw Error("the connection broke");
 }

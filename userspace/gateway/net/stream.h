@@ -56,7 +56,6 @@ class Stream {
   [[nodiscard]] bool has_input() const { return socket_.available() != 0; }
   // Whether nothing has come since the last fill(), not even the end.
   [[nodiscard]] bool is_quiet();
-  Task<bool> has_input_within(std::chrono::milliseconds time);
   // Appends to `unread`. False at the end of the stream.
   Task<bool> fill();
   Task<std::string> take(size_t size);

@@ -109,7 +109,6 @@ class WebSocketFilter : public AnswerFilter {
     return passed;
   }
 
-  [[nodiscard]] bool holds_back() const override { return false; }
   std::string finish() override { return ""; }
 
  private:

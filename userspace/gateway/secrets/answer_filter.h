@@ -23,9 +23,6 @@ class AnswerFilter {
 
   // Uses up some of `input`, and gives a bounded piece. Call it until both are empty.
   virtual std::string pass(std::string& input) { return scrubber_.pass(std::exchange(input, {})); }
-  // Whether release() has anything to give, should the server pause.
-  [[nodiscard]] virtual bool holds_back() const { return scrubber_.holds_back(); }
-  std::string release() { return scrubber_.release(); }
   virtual std::string finish() { return scrubber_.finish(); }
 
  protected:

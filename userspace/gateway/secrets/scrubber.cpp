@@ -117,23 +117,9 @@ std::string Scrubber::pass(std::string piece) {
   while (start > 0 && piece.size() - start + 1 < longest_ && may_be_in_secret(piece[start - 1])) start--;
   tail_ = piece.substr(start);
   piece.resize(start);
-  const size_t repeated = std::min(released_, start);
-  released_ -= repeated;
-  piece.erase(0, repeated);
   return piece;
 }
 
-std::string Scrubber::release() {
-  size_t end = tail_.size();
-  for (size_t start = 0; start + kShortestSecret <= tail_.size() && end == tail_.size(); start++) {
-    const std::string_view rest = std::string_view(tail_).substr(start);
-    if (std::ranges::any_of(needles_, [rest](const Needle& needle) { return needle.real.starts_with(rest); }))
-      end = start;
-  }
-  const size_t start = std::exchange(released_, std::max(released_, end));
-  return tail_.substr(start, released_ - start);
-}
-
-std::string Scrubber::finish() { return std::exchange(tail_, {}).substr(std::exchange(released_, 0)); }
+std::string Scrubber::finish() { return std::exchange(tail_, {}); }
 
 }  // namespace cordon

@@ -20,15 +20,13 @@ void scrub(std::string& text, const std::vector<Needle>& needles);
 
 // Scrubs a stream, however it is cut. How much it holds back goes by the kind of the last bytes, and not by
 // whether they start a secret: a client could tell that from the sizes of its pieces, and guess byte by byte.
+// Nor does a pause free them, since the rest of a secret may follow it.
 class Scrubber {
  public:
   explicit Scrubber(std::vector<Needle> needles);
 
   // Gives what can be passed on.
   std::string pass(std::string piece);
-  [[nodiscard]] bool holds_back() const { return tail_.size() > released_; }
-  // For when the server pauses. It keeps only what is the start of a secret beyond doubt.
-  std::string release();
   // At the end of a message.
   std::string finish();
 
@@ -39,7 +37,6 @@ class Scrubber {
   size_t longest_ = 0;
   bool has_odd_bytes_ = false;
   std::string tail_;
-  size_t released_ = 0;  // of the tail
 };
 
 }  // namespace cordon

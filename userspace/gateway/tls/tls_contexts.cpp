@@ -32,25 +32,26 @@ int choose_protocol(SSL* /*session*/, const unsigned char** chosen, unsigned cha
 
 }  // namespace
 
-TlsServer::TlsServer(const AuthorityKeys& keys)
-    : authority_(keys), context_(new_context(TLS_server_method())) {
-  SSL_CTX_set_num_tickets(context_.get(), 0);
-  SSL_CTX_set_alpn_select_cb(context_.get(), choose_protocol, nullptr);
-}
-
 std::unique_ptr<TlsLayer> TlsServer::pose_as(const std::string& name) {
+  if (!authority_) {
+    context_ = new_context(TLS_server_method());
+    SSL_CTX_set_num_tickets(context_.get(), 0);
+    SSL_CTX_set_alpn_select_cb(context_.get(), choose_protocol, nullptr);
+    authority_.emplace(keys_);
+  }
   Owned<SSL> session = owned(SSL_new(context_.get()), "make a session");
   SSL_set_accept_state(session.get());
-  require_openssl(SSL_use_certificate(session.get(), authority_.certificate_for(name)) == 1 &&
-                      SSL_use_PrivateKey(session.get(), authority_.server_key()) == 1,
+  require_openssl(SSL_use_certificate(session.get(), authority_->certificate_for(name)) == 1 &&
+                      SSL_use_PrivateKey(session.get(), authority_->server_key()) == 1,
                   "use its certificate");
   return std::make_unique<TlsLayer>(std::move(session));
 }
 
-TlsClient::TlsClient(const std::vector<std::string>& roots) : context_(new_context(TLS_client_method())) {
-  for (const std::string& root : roots) unloaded_roots_.push_back(from_base64(root).value_or(""));
+void TlsClient::make_context() {
+  context_ = new_context(TLS_client_method());
   SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_cert_verify_callback(context_.get(), verify, this);
+  for (std::string& root : unloaded_roots_) root = from_base64(root).value_or("");
 }
 
 void TlsClient::load_roots(std::string_view part) {
@@ -76,6 +77,7 @@ int TlsClient::verify(X509_STORE_CTX* chain, void* self) {
 }
 
 std::unique_ptr<TlsLayer> TlsClient::reach(const std::string& name, bool offers_http2) {
+  if (!context_) make_context();
   Owned<SSL> session = owned(SSL_new(context_.get()), "make a session");
   const std::string_view protocols = offers_http2 ? kBothProtocols : kOnlyHttp1;
   SSL_set_connect_state(session.get());
