@@ -16,13 +16,7 @@ GLOBAL int has_mounters_credentials(struct request* request) {
   __u64 above = (__u64)FIELD(cred, credentials, user_ns, parent);
   if (FIELD(cred, credentials, user_ns, level) == 0) return true;
   __u32 containers = containers_user_namespace(request);
-#pragma nounroll
-  for (int round = 0; round < MAX_NAMESPACE_DEPTH && containers; round++) {
-    if (!above) return true;
-    if (FIELD(user_namespace, above, ns.inum) == containers) break;
-    above = (__u64)FIELD(user_namespace, above, parent);
-  }
-  return false;
+  return containers && lies_outside(above, containers);
 }
 
 INLINE bool is_acting_for_overlay(struct request* request) {

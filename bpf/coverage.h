@@ -99,16 +99,19 @@ INLINE bool is_released(void) {
   return state && *state == CORDON_RELEASED;
 }
 
-// Whether whoever made this socket is in neither this user namespace nor one beneath it.
-GLOBAL int is_made_outside(__u64 sock, __u32 user_namespace) {
-  __u64 maker = (__u64)FIELD(sock, sock, sk_socket, file, f_cred, user_ns);
-  if (!maker) return false;
+// Whether the user namespace at `inner` is neither the one with this number nor beneath it.
+GLOBAL int lies_outside(__u64 inner, __u32 user_namespace) {
 #pragma nounroll
-  for (int round = 0; round < MAX_NAMESPACE_DEPTH && maker; round++) {
-    if (FIELD(user_namespace, maker, ns.inum) == user_namespace) return false;
-    maker = (__u64)FIELD(user_namespace, maker, parent);
+  for (int round = 0; round < MAX_NAMESPACE_DEPTH && inner; round++) {
+    if (FIELD(user_namespace, inner, ns.inum) == user_namespace) return false;
+    inner = (__u64)FIELD(user_namespace, inner, parent);
   }
-  return !maker;
+  return !inner;
+}
+
+INLINE bool is_made_outside(__u64 sock, __u32 user_namespace) {
+  __u64 maker = (__u64)FIELD(sock, sock, sk_socket, file, f_cred, user_ns);
+  return maker && lies_outside(maker, user_namespace);
 }
 
 // Who acts is one of these, or the address of a packet's socket.

@@ -82,10 +82,14 @@ uint64_t Process::start_time() const { return status_field(19); }
 
 uint64_t Process::terminal() const { return status_field(4); }
 
-uint32_t Process::namespace_of(const char* kind) const {
+uint32_t namespace_number(const Fd& held) {
   struct stat status {};
-  checked(fstat(open_entry(fmt::format("ns/{}", kind)).get(), &status), "inspect a namespace");
+  checked(fstat(held.get(), &status), "inspect a namespace");
   return status.st_ino;
+}
+
+uint32_t Process::namespace_of(const char* kind) const {
+  return namespace_number(open_entry(fmt::format("ns/{}", kind)));
 }
 
 uint64_t Process::reachable_capabilities() const {

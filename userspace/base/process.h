@@ -55,6 +55,8 @@ class Process {
   Fd pidfd_;
 };
 
+uint32_t namespace_number(const Fd& held);
+
 // The array that exec wants. It points into `words`.
 std::vector<char*> c_strings(std::span<const std::string> words);
 

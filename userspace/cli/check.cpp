@@ -15,17 +15,10 @@ namespace cordon {
 
 namespace {
 
-cordon_kind kind_of(const Arguments& arguments) {
-  const std::string folder = std::filesystem::absolute(arguments.target).parent_path().filename();
-  const std::string& chosen = arguments.format;
-  if (chosen.empty() ? folder == kGuardrailsFolder : chosen == "guardrail") return CORDON_GUARDRAIL;
-  return (chosen.empty() ? folder == kAttachmentsFolder : chosen == "attachment") ? CORDON_ATTACHMENT
-                                                                                  : CORDON_SANDBOX;
-}
-
-bool is_for_containers(const Arguments& arguments) {
-  if (!arguments.format.empty()) return arguments.format == "container";
-  return std::filesystem::absolute(arguments.target).parent_path().filename() == kContainersFolder;
+// By --as, or else by the file's folder.
+bool is_meant_as(const Arguments& arguments, std::string_view kind, const char* folder) {
+  if (!arguments.format.empty()) return arguments.format == kind;
+  return std::filesystem::absolute(arguments.target).parent_path().filename() == folder;
 }
 
 void check_container_policy(const std::string& name) {
@@ -45,15 +38,16 @@ std::vector<std::string> check_admin_policy(cordon_kind kind, const std::string&
 
 int check_command(const Arguments& arguments) try {
   const std::string& policy = arguments.target;
-  const cordon_kind kind = kind_of(arguments);
   std::vector<std::string> warnings;
-  if (is_for_containers(arguments)) {
+  if (is_meant_as(arguments, "container", kContainersFolder)) {
     check_container_policy(policy);
-  } else if (kind == CORDON_SANDBOX) {
+  } else if (is_meant_as(arguments, "guardrail", kGuardrailsFolder)) {
+    warnings = check_admin_policy(CORDON_GUARDRAIL, policy);
+  } else if (is_meant_as(arguments, "attachment", kAttachmentsFolder)) {
+    warnings = check_admin_policy(CORDON_ATTACHMENT, policy);
+  } else {
     become_invoking_user();
     warnings = find_doubtful_rules(load_policy({{policy}, {}}, Context::of_this_process()));
-  } else {
-    warnings = check_admin_policy(kind, policy);
   }
   for (const std::string& warning : warnings) fmt::print("warning: {}\n", printable(warning));
   fmt::print("{} is valid{}\n", printable(policy),

@@ -58,10 +58,10 @@ uint32_t Marks::serial_of(uint32_t device) const {
 
 // A device number may pass to another filesystem between reading the table and taking its serial, so the
 // table must read the same afterwards.
-Marks::Placement Marks::place_filesystems(int mountinfo) const {
+Marks::Placement Marks::place_filesystems(const std::function<std::string()>& read_table) const {
   constexpr int kMaxTries = 20;
 
-  std::string text = read_mounts(mountinfo);
+  std::string text = read_table();
   for (int tries = 0; tries <= kMaxTries; tries++) {
     if (text.size() > kMaxBytes)
       throw Error("the mount table is larger than 2 MiB", "Unmount what is not needed.");
@@ -73,7 +73,7 @@ Marks::Placement Marks::place_filesystems(int mountinfo) const {
       if (has(line, " - 9p ")) programs_.follow("9p_client_res");
       if (is_cifs(line)) programs_.follow("smb3_close_done");
     }
-    text = read_mounts(mountinfo);
+    text = read_table();
     if (text == placement.mountinfo) return placement;
   }
   throw Error("the mount table keeps changing", "Try again.");

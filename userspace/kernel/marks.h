@@ -19,7 +19,7 @@ class Marks {
     std::map<uint32_t, uint32_t> serials;  // by device
   };
   // Reads an open mountinfo, gives each filesystem in it a serial, and attaches the hooks that they need.
-  [[nodiscard]] Placement place_filesystems(int mountinfo) const;
+  [[nodiscard]] Placement place_filesystems(const std::function<std::string()>& read_table) const;
   static std::string read_mounts(int mountinfo);
 
   // Lets the hooks recognise the file behind a descriptor for as long as anyone holds it.

@@ -36,8 +36,8 @@ void publish_launch_rules(const std::string& text) {
 
 // With a record, the next cordond clears the proof away if this one is killed during it.
 void prove(Daemon& daemon) {
-  Marks::Placement placement =
-      daemon.marks.place_filesystems(open_file("/proc/self/mountinfo", O_RDONLY).get());
+  Marks::Placement placement = daemon.marks.place_filesystems(
+      [] { return Marks::read_mounts(open_file("/proc/self/mountinfo", O_RDONLY).get()); });
   const auto compiled = daemon.workers.compile(
       kAttachmentsOwner,
       {.rules = std::vector<Rule>{{.kind = RuleKind::kRead, .pattern = kReadInProof}},

@@ -49,7 +49,7 @@ SandboxPtr adopt(Daemon& daemon, SandboxRecord record) {
         sandbox->gateway.logins[0] = open_memory_file(launcher, sandbox->record.proxy_logins, info.uid);
       }
       // Its unread events need this now. Compiling can wait for its own thread.
-      sandbox->mounts.mountinfo = Marks::read_mounts(mounts_of(*sandbox).get());
+      sandbox->mounts.mountinfo = mounts_of(*sandbox);
       sandbox->launcher = std::move(launcher);
     }
   } catch (const Error& error) {

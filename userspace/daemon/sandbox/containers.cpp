@@ -16,10 +16,10 @@
 namespace cordon {
 namespace {
 
-struct stat status_of(int descriptor) {
+uid_t owner_of(const Cgroup& cgroup) {
   struct stat status {};
-  checked(fstat(descriptor, &status), "inspect the container");
-  return status;
+  checked(fstat(cgroup.fd(), &status), "inspect the container's cgroup");
+  return status.st_uid;
 }
 
 // Whether its pid namespace lies in a user namespace that this user made. The hooks judge no process outside
@@ -29,7 +29,7 @@ bool is_users_own(const Process& init, uid_t user) {
   uid_t maker = 0;
   for (Fd owner(ioctl(init.open_entry("ns/pid").get(), NS_GET_USERNS)); owner;
        owner = Fd(ioctl(owner.get(), NS_GET_PARENT))) {
-    if (status_of(owner.get()).st_ino == ours) return maker == user;
+    if (namespace_number(owner) == ours) return maker == user;
     checked(ioctl(owner.get(), NS_GET_OWNER_UID, &maker), "find a namespace's owner");
   }
   return false;
@@ -43,7 +43,7 @@ Cgroup own_cgroup_of(const Daemon& daemon, const Caller& caller, const Process& 
   if (innermost_sandbox_around(daemon, path))
     throw Error("the container is confined already, or is inside a sandbox");
   Cgroup cgroup(path);
-  bool is_alone = !names.empty() && (caller.uid == 0 || status_of(cgroup.fd()).st_uid == caller.uid);
+  bool is_alone = !names.empty() && (caller.uid == 0 || owner_of(cgroup) == caller.uid);
   for (const std::filesystem::path& folder :
        is_alone ? cgroups_beneath(path) : std::vector<std::filesystem::path>()) {
     for (const std::string& pid : Cgroup(folder).lines("cgroup.procs"))
@@ -169,13 +169,11 @@ void adopt_container_view(Sandbox& container, const Process& init) {
   }
 }
 
-Fd mounts_of(const Sandbox& sandbox) {
+std::string mounts_of(const Sandbox& sandbox) {
   constexpr size_t kMostGrowth = 512;
-  if (!sandbox.is_container()) return copy_of(sandbox.mountinfo.get());
   const std::string& first = sandbox.record.container.mountinfo;
   const std::string now = Marks::read_mounts(sandbox.mountinfo.get());
-  return longest_line(now) <= longest_line(first) + kMostGrowth ? copy_of(sandbox.mountinfo.get())
-                                                                : memory_file("mountinfo", first);
+  return sandbox.is_container() && longest_line(now) > longest_line(first) + kMostGrowth ? first : now;
 }
 
 void stop_container(Daemon& daemon, Sandbox& container) {

@@ -14,7 +14,7 @@ void adopt_container_view(Sandbox& container, const Process& init);
 
 // A sandbox's mount table. A container that moves a mount into a deep tree, so that its next policy would be
 // too large, gets the table of its start.
-Fd mounts_of(const Sandbox& sandbox);
+std::string mounts_of(const Sandbox& sandbox);
 
 // For its own thread, once its first process has ended. It ends the others, and its gateway.
 void stop_container(Daemon& daemon, Sandbox& container);

@@ -30,19 +30,22 @@ void divert_attached(const Daemon& daemon, const Sandbox& attachment, bool is_wa
 }
 
 Process spawn_gateway(const Sandbox& sandbox, int channel) {
-  const bool has_launcher = !sandbox.is_attachment() && !sandbox.is_container();
-  if (!has_launcher && !sandbox.root)
+  // It ends when `anchor` does.
+  const auto spawn_in = [&](const Fd& network, const Fd& root, const Process& anchor) {
+    return spawn({.program = pinned_program(kGatewayName),
+                  .command = {kGatewayName, std::to_string(sandbox.record.info.uid),
+                              std::to_string(sandbox.record.group)},
+                  .descriptors = {channel, -1, -1, network.get(), root.get(), anchor.pidfd()},
+                  .has_own_session = true});
+  };
+  if (!sandbox.is_attachment() && !sandbox.is_container()) {
+    const Process& launcher = sandbox.launcher.value();
+    return spawn_in(launcher.open_entry("ns/net"), launcher.open_entry("root", O_PATH), launcher);
+  }
+  if (!sandbox.root)
     throw Error("the container changed its namespaces while cordond was away", "Start it again.");
-  const Process first = Process::open(1);
-  const Process& launcher = sandbox.is_attachment() ? first : sandbox.launcher.value();
-  const Fd network = has_launcher ? launcher.open_entry("ns/net") : Fd();
-  const Fd root = has_launcher ? launcher.open_entry("root", O_PATH) : Fd();
-  return spawn({.program = pinned_program(kGatewayName),
-                .command = {kGatewayName, std::to_string(sandbox.record.info.uid),
-                            std::to_string(sandbox.record.group)},
-                .descriptors = {channel, -1, -1, (has_launcher ? network : sandbox.network).get(),
-                                (has_launcher ? root : sandbox.root).get(), launcher.pidfd()},
-                .has_own_session = true});
+  if (sandbox.is_attachment()) return spawn_in(sandbox.network, sandbox.root, Process::open(1));
+  return spawn_in(sandbox.network, sandbox.root, sandbox.launcher.value());
 }
 
 // Root must not lend its power to open other files.
@@ -66,7 +69,7 @@ void send_setup(Sandbox& sandbox, const Revision& revision) {
 }
 
 CheckedTable gateway_table(Daemon& daemon, const Sandbox& sandbox, const Revision& revision) {
-  Marks::Placement placement = daemon.marks.place_filesystems(mounts_of(sandbox).get());
+  Marks::Placement placement = daemon.marks.place_filesystems([&] { return mounts_of(sandbox); });
   TableRequest table{{std::move(placement.mountinfo)}, std::move(placement.serials), {}, revision.number};
   return daemon.workers
       .compile(sandbox.quota_owner,

@@ -111,7 +111,7 @@ void add_attachment_layer(Daemon& daemon, const SandboxPtr& attachment, Compiled
 }  // namespace
 
 TableRequest table_request_for(Daemon& daemon, const Sandbox& sandbox) {
-  Marks::Placement placement = daemon.marks.place_filesystems(mounts_of(sandbox).get());
+  Marks::Placement placement = daemon.marks.place_filesystems([&] { return mounts_of(sandbox); });
   return {next_mounts(daemon, sandbox, std::move(placement.mountinfo)), std::move(placement.serials),
           sandbox.record.inherited};
 }
@@ -166,7 +166,7 @@ void switch_tables(Daemon& daemon, Sandbox& sandbox, Compiled compiled) {
 }
 
 void follow_mounts(Daemon& daemon, Sandbox& sandbox) {
-  if (!sandbox.is_stale && Marks::read_mounts(mounts_of(sandbox).get()) == sandbox.mounts.mountinfo) return;
+  if (!sandbox.is_stale && mounts_of(sandbox) == sandbox.mounts.mountinfo) return;
   sandbox.is_stale = true;
   const RevisionPtr revision = sandbox.revision();
   Compiled compiled = compile(daemon, sandbox, *revision, {.rules = revision->rules});

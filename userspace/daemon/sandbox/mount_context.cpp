@@ -25,13 +25,9 @@ MountContext::MountContext(pid_t pid) : pid_(pid) {
   identity_ = fmt::format("{} {}", status.stx_mnt_id, status.stx_ino);
   // Last, since a process that leaves root's namespaces cannot come back. One with a user namespace of its
   // own can also chroot.
-  struct stat ours {};
-  checked(stat("/proc/self/ns/user", &ours), "inspect cordond's user namespace");
-  for (const Fd& owner :
-       {Fd(ioctl(process.open_entry("ns/mnt").get(), NS_GET_USERNS)), process.open_entry("ns/user")}) {
-    struct stat theirs {};
-    is_roots_ &= fstat(owner.get(), &theirs) == 0 && theirs.st_ino == ours.st_ino;
-  }
+  const uint32_t ours = namespace_number(open_file("/proc/self/ns/user", O_RDONLY));
+  const Fd owner(ioctl(process.open_entry("ns/mnt").get(), NS_GET_USERNS));
+  is_roots_ = owner && namespace_number(owner) == ours && process.namespace_of("user") == ours;
 }
 
 void MountContext::hand_to(Sandbox& sandbox) {

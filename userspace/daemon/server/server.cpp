@@ -71,7 +71,7 @@ void send_view(Channel& channel, const Caller& caller, const SandboxPtr& contain
   Fd root;
   container->mailbox.perform([&] {
     if (container->has_stopped) throw Error("the container has ended");
-    view.mountinfo = Marks::read_mounts(mounts_of(*container).get());
+    view.mountinfo = mounts_of(*container);
     if (container->root) root = copy_of(container->root.get());
   });
   const int number = root.get();
