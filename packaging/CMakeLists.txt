@@ -31,7 +31,7 @@ install(FILES cordond.toml DESTINATION share/cordon/etc)
 install(DIRECTORY DESTINATION share/cordon/etc/attachments.d)
 install(DIRECTORY DESTINATION share/cordon/etc/containers.d)
 install(DIRECTORY DESTINATION share/cordon/etc/guardrails.d)
-install(DIRECTORY examples rsyslog prometheus DESTINATION share/cordon)
+install(DIRECTORY examples rsyslog prometheus ${PROJECT_SOURCE_DIR}/schemas DESTINATION share/cordon)
 
 install(CODE "set(cordon_packaging [[${CMAKE_CURRENT_SOURCE_DIR}]])")
 install(CODE "set(cordon_bindir [[${CMAKE_INSTALL_BINDIR}]])")

@@ -12,7 +12,7 @@ function(cordon_folder name)
 endfunction()
 
 # `cordon` starts once for each of an agent's commands, and loading libraries would be a quarter of that. So it links
-# fmt, ncurses and libstdc++ in, and opens libmount, libidn2, libmd, PCRE2 and libsystemd only when it calls them.
+# fmt, ncurses, libyaml and libstdc++ in, and opens libmount, libidn2, libmd, PCRE2 and libsystemd only when it calls them.
 cordon_folder(base Microsoft.GSL::GSL Boost::headers ${CMAKE_DL_LIBS})
 set_source_files_properties(base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(cordon-base-code SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>
@@ -48,7 +48,7 @@ add_dependencies(cordon-kernel-code cordon-skeleton)
 target_include_directories(cordon-kernel-code SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/bpf)
 cordon_folder(daemon cordon::kernel PkgConfig::libsystemd Threads::Threads)
 
-cordon_folder(policy/import cordon::policy nlohmann_json::nlohmann_json)
+cordon_folder(policy/import cordon::policy nlohmann_json::nlohmann_json ${YAML_LIBRARY})
 cordon_folder(compiler cordon::policy)
 cordon_folder(events cordon::policy cordon::protocol nlohmann_json::nlohmann_json)
 cordon_folder(secrets cordon::policy nlohmann_json::nlohmann_json)

@@ -57,7 +57,7 @@ install_build_packages() {
     install_packages "clang-$llvm" "${packages[@]}"
     install_libraries libbpf-dev libfmt-dev libtomlplusplus-dev libseccomp-dev libmount-dev libcap-dev libboost-dev \
         libldns-dev libssl-dev libidn2-dev libsqlite3-dev libsystemd-dev libmsgpack-cxx-dev libmd-dev libnghttp2-dev \
-        zlib1g-dev libpcre2-dev libncurses-dev
+        zlib1g-dev libpcre2-dev libncurses-dev libyaml-dev
 
     # shellcheck disable=SC2034 # For the caller.
     clang=/usr/bin/clang-$llvm
@@ -73,7 +73,9 @@ install_linters() {
     tidy_package='clang-tidy-22'
     is_installed $tidy_package || refresh_package_lists
     [[ $(apt-cache pkgnames $tidy_package) ]] || tidy_package=clang-tidy-$llvm
-    install_packages "clang-$llvm" "clang-format-$llvm" "$tidy_package" shellcheck flake8 mypy
+    install_packages "clang-$llvm" "clang-format-$llvm" "$tidy_package" shellcheck mypy
+    from_conda_forge ruff ruff ruff
+    install_node_modules
 }
 
 # Without llvm's symbolizer, a report has addresses in place of lines.
@@ -89,12 +91,26 @@ readonly guest_programs=(git gcc libc6-dev make python3 python3-venv curl bubble
     dbus-daemon dbus-bin gh zstd python3-websockets python3-botocore python3-grpcio xfsprogs sshfs gocryptfs keyutils
     libecryptfs1 libtirpc-dev samba-libs libxml2 checkpolicy netbase)
 install_guest_programs() {
-    local packages=("${guest_programs[@]}")
+    install_packages "${guest_programs[@]}"
+    install_node
+}
+
+install_node() {
+    local packages=()
     # Other vendors' nodejs packages include npm and conflict with the distribution's.
     # One in a home folder does not count, since it is not on the guest's PATH.
     PATH=/usr/local/bin:/usr/bin command -v node >/dev/null || packages+=(nodejs)
     PATH=/usr/local/bin:/usr/bin command -v npm >/dev/null || packages+=(npm)
     install_packages "${packages[@]}"
+}
+
+# The TypeScript package's compiler and linter.
+install_node_modules() {
+    install_node
+    ! cmp -s "$checkout/package-lock.json" "$checkout/node_modules/.installed" || return 0
+    say "installing TypeScript and eslint from npm"
+    (cd "$checkout" && npm ci --ignore-scripts --no-audit --no-fund && cp package-lock.json node_modules/.installed) \
+        </dev/null >&2 || die "could not install them"
 }
 
 # Installing these would start servers on this machine, or replace its programs, so they are only unpacked, for the guest to run.
@@ -145,7 +161,7 @@ install_tools() {
 # from_conda_forge FOLDER PROGRAM PACKAGE...: unless PROGRAM is there already.
 from_conda_forge() {
     [[ ! -x $checkout/build/$1/bin/$2 ]] || return 0
-    command -v micromamba >/dev/null || die "these tests need micromamba on PATH, to install ${*:3}"
+    command -v micromamba >/dev/null || die "this needs micromamba on PATH, to install ${*:3}"
     say "installing ${*:3} from conda-forge"
     micromamba create --quiet --yes --prefix "$checkout/build/$1" --override-channels --channel conda-forge "${@:3}" \
         </dev/null >&2 || die "could not install ${*:3}"

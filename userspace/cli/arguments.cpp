@@ -173,8 +173,15 @@ class Parser {
     CLI::App& import = add("import", import_command, "Print another sandbox's settings as a policy");
     import.add_option("--from", arguments_.format, "Whose settings they are")
         ->required()
-        ->check(CLI::IsMember({"srt", "claude"}));
+        ->check(CLI::IsMember({"srt", "claude", "mxc", "openshell"}));
+    import.add_flag("--any-program", arguments_.any_program,
+                    "Let every program reach what an OpenShell policy allows only for some");
     import.add_option("file", arguments_.target, "The settings")->required();
+
+    add("schema", schema_command, "Print the JSON Schema of a policy or of an event")
+        .add_option("kind", arguments_.format)
+        ->required()
+        ->check(CLI::IsMember({"policy", "event"}));
 
     add("presets", presets_command, "List the presets, or show one")
         .add_option("name", arguments_.name, "The one to show");

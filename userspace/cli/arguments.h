@@ -34,6 +34,7 @@ struct Arguments {
   std::optional<std::string> script;
   int control_fd = -1;
   bool has_separator = false;  // before COMMAND
+  bool any_program = false;
   bool asks = false;
   bool clear = false;
   bool debug = false;

@@ -22,6 +22,7 @@ int init_command(const Arguments& arguments);
 int learn_command(const Arguments& arguments);
 int srt_command(const Arguments& arguments);
 int import_command(const Arguments& arguments);
+int schema_command(const Arguments& arguments);
 int presets_command(const Arguments& arguments);
 int state_command(const Arguments& arguments);
 int attach_command(const Arguments& arguments);

@@ -30,14 +30,14 @@ void print_resolved(const Policy& policy, bool audit) {
 
 }  // namespace
 
-Launch::Launch(bool dry_run) : dry_run_(dry_run) {
+Launch::Launch(bool dry_run, const std::string& folder) : dry_run_(dry_run) {
   try {
     if (!dry_run) start_daemon_if_root();
   } catch (const Error&) {
     cannot_enforce_ = std::current_exception();
   }
   become_invoking_user();
-  context_ = Context::of_this_process();
+  context_ = Context::of_this_process(folder);
 }
 
 Policy Launch::load(const PolicyChoice& choice) const {
@@ -46,15 +46,15 @@ Policy Launch::load(const PolicyChoice& choice) const {
   return policy;
 }
 
-int Launch::run(Policy policy, const RunOptions& options) const {
+Exited Launch::run(Policy policy, const RunOptions& options) const {
   if (cannot_enforce_) std::rethrow_exception(cannot_enforce_);
   if (!dry_run_) {
     // The process is about to end, and freeing the rules would first copy each page that the forks shared.
     static auto* const plan = new RunPlan(std::move(policy), context_, options);
-    return run_confined(*plan, context_, options).status;
+    return run_confined(*plan, context_, options);
   }
   print_resolved(policy, options.audit);
-  return 0;
+  return {};
 }
 
 void print_warnings(const std::vector<std::string>& warnings, std::string_view label) {

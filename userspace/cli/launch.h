@@ -10,11 +10,12 @@ namespace cordon {
 // read without it, but a wrong policy is told first.
 class Launch {
  public:
-  explicit Launch(bool dry_run);
+  explicit Launch(bool dry_run, const std::string& folder = ".");
 
+  Context& context() { return context_; }
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] Policy load(const PolicyChoice& choice) const;
-  [[nodiscard]] int run(Policy policy, const RunOptions& options) const;
+  [[nodiscard]] Exited run(Policy policy, const RunOptions& options) const;
 
  private:
   bool dry_run_;

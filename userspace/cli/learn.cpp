@@ -78,7 +78,7 @@ int learn_command(const Arguments& arguments) {
   RunOptions options = arguments.run;
   options.learns = true;
   options.on_event = [&learner](const Event& event) { return learner.hear(event); };
-  const int status = launch.run(launch.load(learner.trial()), options);
+  const int status = launch.run(launch.load(learner.trial()), options).status;
   if (status == kExitCannotRun || status == kExitNotFound) return status;
   try {
     const Learner::Lesson lesson = learner.conclude(options.command, status);

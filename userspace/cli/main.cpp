@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include "cli/arguments.h"
+#include "cli/bridge/bridged_commands.h"
 #include "launch/confined_process.h"
 #include "launch/embedded.h"
 
@@ -28,6 +29,8 @@ int main(int argc, char** argv) {
   try {
     cordon::occupy_closed_streams();
     if (argc == 2 && words[0] == cordon::kEmbeddedFlag) return cordon::run_embedded();
+    if (!words.empty() && words[0] == cordon::kBridgeFlag)
+      return cordon::bridged_command({words.begin() + 1, words.end()});
     const cordon::Arguments arguments = cordon::parse_arguments(words);
     return arguments.subcommand != nullptr ? arguments.subcommand(arguments) : arguments.status;
   } catch (const std::exception& error) {

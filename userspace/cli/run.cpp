@@ -9,7 +9,7 @@ int run_command(const Arguments& arguments) {
   const Launch launch(arguments.dry_run);
   RunOptions options = arguments.run;
   options.policies = full_names(arguments.choice, launch.context());
-  return launch.run(launch.load(arguments.choice), options);
+  return launch.run(launch.load(arguments.choice), options).status;
 }
 
 }  // namespace cordon

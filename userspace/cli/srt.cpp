@@ -9,15 +9,13 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/launch.h"
+#include "cli/srt_choice.h"
 #include "launch/change.h"
 #include "launch/confined_process.h"
-#include "policy/import/imported.h"
 #include "policy/model/proxy.h"
 
 namespace cordon {
 namespace {
-
-constexpr const char* kSharedTmpdir = "/tmp/claude";
 
 // srt would take these for its own even there, and without them the command would get other settings.
 void refuse_late_settings(const Arguments& arguments) {
@@ -79,14 +77,8 @@ class SrtSettings {
   [[nodiscard]] const Imported& imported() const { return imported_; }
 
   [[nodiscard]] PolicyChoice choice_for(const Imported& imported) const {
-    PolicyChoice choice = imported.as_choice();
+    PolicyChoice choice = srt_choice(imported);
     choice.sealed_files = sealed_;
-    for (const std::string& variable :
-         {std::string("SANDBOX_RUNTIME=1"), fmt::format("TMPDIR={}", kSharedTmpdir),
-          std::string("TMPDIR=${CLAUDE_CODE_TMPDIR}")})
-      choice.flags.push_back({.kind = RuleKind::kEnvSet, .text = variable, .origin = "srt"});
-    // Nothing else makes it, and mktemp would fail without it.
-    choice.flags.push_back({.kind = RuleKind::kMkdir, .text = kSharedTmpdir, .origin = "srt"});
     return choice;
   }
 
@@ -143,7 +135,7 @@ int srt_command(const Arguments& arguments) {
   options.on_event = [&](const Event& event) { return !settings.imported().hides(command, event.target); };
   options.on_input = [&settings](const std::string& sandbox) { return settings.read_control(sandbox); };
   try {
-    return launch.run(std::move(policy), options);
+    return launch.run(std::move(policy), options).status;
   } catch (const Error& error) {
     print_error("cordon", error);
     return kExitCordonFailed;

@@ -1,3 +1,5 @@
+#include "cli/why.h"
+
 #include <fmt/core.h>
 
 #include <filesystem>
@@ -49,7 +51,7 @@ std::vector<Description::Layer> administrators_layers() {
 
 // Innermost first. Inside a sandbox, a question with no policy is about that sandbox.
 std::vector<Description::Layer> layers_to_ask(const PolicyChoice& choice, const std::string& name) {
-  const bool has_choice = !choice.names.empty() || !choice.flags.empty();
+  const bool has_choice = !choice.names.empty() || !choice.flags.empty() || !choice.imported.empty();
   if (has_choice && !name.empty())
     throw Error("--name asks about a running sandbox's own rules", "Leave out -p and the rules.");
   std::vector<Description::Layer> layers;
@@ -106,67 +108,90 @@ void screen(Answer& answer, const std::string& path, const Policy& policy) {
   }
 }
 
+// The paths by which the innermost layer goes: the host's, or a container's.
+struct PathView {
+  PathView(const Description::Layer& layer, const std::string& name)
+      : is_hosts(layer.mounts_pid == 0), is_containers_own(!is_hosts && layer.kind == CORDON_SANDBOX) {
+    if (is_containers_own) {
+      container.emplace(describe_sandbox(name));
+      root = container->root();
+      mountinfo = container->mountinfo();
+      return;
+    }
+    const std::string process = is_hosts ? "/proc/self" : fmt::format("/proc/{}", layer.mounts_pid);
+    root = is_hosts ? "" : process + "/root";
+    mountinfo = read_file(process + "/mountinfo");
+  }
+
+  const bool is_hosts;
+  const bool is_containers_own;  // and not that of an attachment to one
+  std::optional<ContainerView> container;
+  std::string root;
+  std::string mountinfo;
+};
+
+void add_layers_answer(Verdict& verdict, Description::Layer& layer, const PathView& view, Question question,
+                       bool is_alone) {
+  Policy policy = policy_of(layer, view.root, view.is_containers_own && layer.kind == CORDON_GUARDRAIL);
+  // As in cordond, a guardrail knows a container's volumes by the host's paths too.
+  const bool has_two_views = layer.kind == CORDON_GUARDRAIL && !view.is_hosts;
+  if (has_two_views) std::ranges::move(policy_of(layer, "").rules, std::back_inserter(policy.rules));
+  const MountTable mounts = MountTable::parse(
+      has_two_views ? with_hosts_mounts(view.mountinfo, read_file("/proc/1/mountinfo")) : view.mountinfo);
+  Answer answer =
+      Explainer(policy, mounts, static_cast<cordon_kind>(layer.kind)).ask(question, verdict.target);
+  if (answer.screening != Answer::Screening::kNone && view.is_hosts) screen(answer, verdict.target, policy);
+  const bool is_fixed = CORDON_IS_FIXED(answer.reason);
+  const bool only_audits = !answer.allowed && layer.audit && (layer.kind != CORDON_SANDBOX || !is_fixed);
+  if (answer.allowed && answer.note.empty() && layer.kind != CORDON_SANDBOX && !is_alone) return;
+  verdict.is_allowed &= answer.allowed || only_audits;
+  const std::string cause =
+      answer.rule != nullptr ? answer.rule->label() : std::string(describe_reason(answer.reason));
+  const char* remark =
+      layer.kind == CORDON_SANDBOX ? " (only reported, because of --audit)" : " (only reported)";
+  verdict.reasons.push_back(fmt::format("{}{}{}", layer.name.empty() ? "" : layer.name + ": ",
+                                        printable(cause), only_audits ? remark : ""));
+  if (!answer.note.empty()) verdict.reasons.emplace_back(answer.note);
+  if (answer.ownership_decides && !only_audits)
+    verdict.reasons.push_back(fmt::format("ownership decides: {}", ownership_note(answer)));
+}
+
 }  // namespace
 
-int why_command(const Arguments& arguments) {
-  const std::string& question = arguments.question;
+Verdict find_verdict(const PolicyChoice& choice, const std::string& name, const std::string& question,
+                     const std::string& target) {
   static const std::map<std::string, Question> questions = {
       {"read", Question::kRead},       {"write", Question::kWrite},    {"exec", Question::kExec},
       {"connect", Question::kConnect}, {"listen", Question::kListen},  {"unix", Question::kUnix},
       {"env", Question::kVariable},    {"request", Question::kRequest}};
-  if ((question == "request") != arguments.file.has_value())
-    throw Error("only a request takes two words: its method and its URL",
-                "Write it as in: cordon why request GET https://example.com/path");
-  const std::string target =
-      arguments.file ? upper_case(arguments.target) + " " + *arguments.file : arguments.target;
-  std::vector<Description::Layer> layers = layers_to_ask(arguments.choice, arguments.name);
-  // A container, or an attachment to one, goes by its own paths.
-  const std::string process =
-      layers.at(0).mounts_pid != 0 ? fmt::format("/proc/{}", layers[0].mounts_pid) : "";
-  std::optional<ContainerView> view;
-  if (!process.empty() && layers[0].kind == CORDON_SANDBOX) view.emplace(describe_sandbox(arguments.name));
-  std::string root = process.empty() ? "" : process + "/root";
-  if (view) root = view->root();
-  const std::string mountinfo =
-      view ? view->mountinfo() : read_file((process.empty() ? "/proc/self" : process) + "/mountinfo");
-  const std::string resolved = resolve_target(questions.at(question), target, root);
-  std::string reasons;
-  bool allowed = true;
-  bool is_decided = true;
+  if (!questions.contains(question))
+    throw Error(fmt::format("\"{:.40}\" is no operation to ask about", question));
+  std::vector<Description::Layer> layers = layers_to_ask(choice, name);
+  const PathView view(layers.at(0), name);
+  Verdict verdict{.target = resolve_target(questions.at(question), target, view.root)};
   for (Description::Layer& layer : layers) {
     if (layer.is_unknown) {
-      is_decided = false;
-      reasons +=
-          fmt::format("  {}: its record cannot be read, so its rules are unknown\n", printable(layer.name));
-      continue;
+      verdict.is_decided = false;
+      verdict.reasons.push_back(printable(layer.name) +
+                                ": its record cannot be read, so its rules are unknown");
+    } else {
+      add_layers_answer(verdict, layer, view, questions.at(question), layers.size() == 1);
     }
-    Policy policy = policy_of(layer, root, view && layer.kind == CORDON_GUARDRAIL);
-    // As in cordond, a guardrail knows a container's volumes by the host's paths too.
-    const bool has_two_views = layer.kind == CORDON_GUARDRAIL && !process.empty();
-    if (has_two_views) std::ranges::move(policy_of(layer, "").rules, std::back_inserter(policy.rules));
-    const MountTable mounts = MountTable::parse(
-        has_two_views ? with_hosts_mounts(mountinfo, read_file("/proc/1/mountinfo")) : mountinfo);
-    Answer answer =
-        Explainer(policy, mounts, static_cast<cordon_kind>(layer.kind)).ask(questions.at(question), resolved);
-    if (answer.screening != Answer::Screening::kNone && process.empty()) screen(answer, resolved, policy);
-    const bool is_fixed = CORDON_IS_FIXED(answer.reason);
-    const bool only_audits = !answer.allowed && layer.audit && (layer.kind != CORDON_SANDBOX || !is_fixed);
-    if (answer.allowed && answer.note.empty() && layer.kind != CORDON_SANDBOX && layers.size() > 1) continue;
-    allowed &= answer.allowed || only_audits;
-    const std::string cause =
-        answer.rule != nullptr ? answer.rule->label() : std::string(describe_reason(answer.reason));
-    reasons += fmt::format(
-        "  {}{}{}\n", layer.name.empty() ? "" : layer.name + ": ", printable(cause),
-        only_audits
-            ? (layer.kind == CORDON_SANDBOX ? " (only reported, because of --audit)" : " (only reported)")
-            : "");
-    if (!answer.note.empty()) reasons += fmt::format("  {}\n", answer.note);
-    if (answer.ownership_decides && !only_audits)
-      reasons += fmt::format("  ownership decides: {}\n", ownership_note(answer));
   }
-  fmt::print("{}: {} {}\n{}", allowed ? (is_decided ? "allowed" : "undecided") : "refused", question,
-             printable(resolved), reasons);
-  return allowed ? (is_decided ? 0 : kExitTrouble) : 1;
+  return verdict;
+}
+
+int why_command(const Arguments& arguments) {
+  if ((arguments.question == "request") != arguments.file.has_value())
+    throw Error("only a request takes two words: its method and its URL",
+                "Write it as in: cordon why request GET https://example.com/path");
+  const auto [is_allowed, is_decided, target, reasons] =
+      find_verdict(arguments.choice, arguments.name, arguments.question,
+                   arguments.file ? upper_case(arguments.target) + " " + *arguments.file : arguments.target);
+  fmt::print("{}: {} {}\n", is_allowed ? (is_decided ? "allowed" : "undecided") : "refused",
+             arguments.question, printable(target));
+  for (const std::string& reason : reasons) fmt::print("  {}\n", reason);
+  return is_allowed ? (is_decided ? 0 : kExitTrouble) : 1;
 }
 
 }  // namespace cordon

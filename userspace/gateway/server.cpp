@@ -1,5 +1,6 @@
 #include "gateway/server.h"
 
+#include <malloc.h>
 #include <net/if.h>
 
 #include <gsl/util>
@@ -151,6 +152,8 @@ void serve_sandbox(Channel& channel) {
   require_confinement(channel.expect<Started>(kForever).slot);
   Gateway gateway(setup, vault, channel);
   vault = {};
+  // Most gateways stay idle, and a node has hundreds.
+  malloc_trim(0);
   restrict_gateway();
   channel.send(gateway.ready());
   gateway.run();

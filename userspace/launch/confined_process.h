@@ -33,6 +33,7 @@ class ConfinedProcess {
   [[nodiscard]] const KillSwitch& kill_switch() const { return kill_switch_; }
 
   [[nodiscard]] const std::string& id() const { return id_; }
+  [[nodiscard]] const std::string& name() const { return started_.name; }
   [[nodiscard]] bool is_connected() const { return channel_.has_value(); }
   [[nodiscard]] bool has_timed_out() const { return has_timed_out_; }
   // After finish(): who used `cordon kill` on it, if anyone did.

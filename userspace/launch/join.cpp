@@ -80,7 +80,8 @@ int attend_joined(const Process& child, TerminalRelay& relay, const JobControl& 
 
 }  // namespace
 
-int run_joined(const std::string& sandbox, const std::vector<std::string>& command) {
+int run_joined(const std::string& sandbox, const std::vector<std::string>& command,
+               const JoinOptions& options) {
   const JobControl signals(false);
   const TerminalGuard guard;
   TerminalRelay relay;
@@ -110,10 +111,11 @@ int run_joined(const std::string& sandbox, const std::vector<std::string>& comma
   if (!gate.receive(kForever)) return wait_for_exit(pid);
   for (Fd& master : gate.take_descriptors()) relay.start(std::move(master));
 
+  options.on_start(child);
   const int status = attend_joined(child, relay, signals);
   kill_switch.press();
   relay.finish();
-  guard.reclaim(true);
+  if (!options.has_own_terminal) guard.reclaim(true);
   return status;
 }
 

@@ -124,9 +124,13 @@ Exited run_confined(RunPlan& plan, const Context& context, const RunOptions& opt
 
   provisions.make_files();
   renewals.start();
-  for (const std::string& warning : secrets.warnings) reporter.warn(warning);
-  for (const std::string& warning : find_risky_rules(policy)) reporter.warn(warning);
-  for (const std::string& warning : find_missing_paths(policy, kPathsCheckedAtStart)) reporter.warn(warning);
+  for (const std::vector<std::string>& warnings :
+       {secrets.warnings, find_risky_rules(policy), find_missing_paths(policy, kPathsCheckedAtStart)}) {
+    for (const std::string& warning : warnings) {
+      reporter.warn(warning);
+      options.on_warning(warning);
+    }
+  }
   const auto handler = [&](const Event& event) { reporter.report(event, options.on_event(event)); };
 
   confined.release();
@@ -141,7 +145,7 @@ Exited run_confined(RunPlan& plan, const Context& context, const RunOptions& opt
       renewals.stop();
     }
     has_all_events = confined.finish(handler);
-    terminal.reclaim(job.was_stopped());
+    if (!options.has_own_terminal) terminal.reclaim(job.was_stopped());
     reporter.conclude(has_all_events, status == 128 + SIGKILL ? confined.ended_by() : "");
   } catch (const std::exception& error) {
     // The cleanup process ends the tree. 125 would claim that the command never ran.

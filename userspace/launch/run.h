@@ -23,8 +23,11 @@ struct RunOptions {
 
   // It leaves signals, job control and standard error to its caller.
   bool is_embedded = false;
-  bool asks = false;  // its caller hears its questions among its events
+  bool has_own_terminal = false;  // which no shell reads afterwards
+  bool asks = false;              // its caller hears its questions among its events
 
+  // Hears each warning, before the command starts.
+  std::function<void(const std::string&)> on_warning = [](const std::string& /*warning*/) {};
   // Called once the command has been let go.
   std::function<void(const ConfinedProcess&)> on_start = [](const ConfinedProcess& /*confined*/) {};
   // Hears each event first. False keeps it off standard error.

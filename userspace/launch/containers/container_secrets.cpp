@@ -29,16 +29,16 @@ void issue_container_secrets(ContainerState& state, const Policy& policy) {
   if (decrypts(policy)) {
     issue_with(issue_listed_secrets, policy, state.seed, state.secrets);
     issue_with(issue_trust, policy, state.seed, state.secrets);
-  } else if (has_tls_proxy(policy)) {
-    issue_with(issue_roots, policy, state.seed, state.secrets);
   }
+  // They are read again for the gateway, which is faster than storing them.
+  state.secrets.vault.roots.clear();
   // No launcher stays that the gateway could ask.
   for (Credential& credential : state.secrets.vault.credentials) credential.is_renewable = false;
 }
 
 FilledVault fill_vault(const ContainerState& state, const Policy& policy) {
   Vault vault = state.secrets.vault;
-  if (vault.roots.empty() && !state.has_authority()) return {};
+  if (!has_tls_proxy(policy) && !state.has_authority()) return {};
   IssuedSecrets today;
   if (!vault.credentials.empty()) issue_with(issue_listed_secrets, policy, state.seed, today);
   std::vector<Credential>& values = today.vault.credentials;
@@ -52,9 +52,10 @@ FilledVault fill_vault(const ContainerState& state, const Policy& policy) {
     filled.push_back(std::move(credential));
   }
   vault.credentials = std::move(filled);
-  std::string text = to_line(vault);
-  std::string digest = short_digest(state.seed + text);
-  return {std::move(text), std::move(digest)};
+  std::string digest = short_digest(state.seed + to_line(vault));
+  issue_with(issue_roots, policy, state.seed, today);
+  vault.roots = std::move(today.vault.roots);
+  return {to_line(vault), std::move(digest)};
 }
 
 std::string short_digest(std::string_view text) {

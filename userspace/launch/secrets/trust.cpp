@@ -48,7 +48,7 @@ Certificates certificates_in(const std::string& path) {
   for (size_t at = 0; (at = text.find(kCertificateStart, at)) != std::string::npos;) {
     at += kCertificateStart.size();
     std::string body = text.substr(at, text.find('-', at) - at);
-    std::erase_if(body, [](unsigned char byte) { return std::isspace(byte) != 0; });
+    std::erase_if(body, [](unsigned char byte) { return byte <= ' '; });
     found.push_back(std::move(body));
   }
   return found;

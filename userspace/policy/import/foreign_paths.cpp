@@ -1,5 +1,7 @@
 #include "policy/import/foreign_paths.h"
 
+#include <fmt/core.h>
+
 #include "base/text.h"
 #include "policy/model/glob.h"
 #include "policy/model/model.h"
@@ -51,6 +53,31 @@ std::vector<std::string> readings_of_name(std::string name, bool is_last) {
 }  // namespace
 
 std::string rule_for_literal(const std::string& path) { return with_plain_start(escape_glob(path)); }
+
+std::vector<std::string> with_stars_across_slashes(const std::string& glob) {
+  using Texts = std::vector<std::string>;
+  constexpr size_t kMaxReadings = 16;
+  Texts readings = {""};
+  for (const std::string& name : split(glob, '/')) {
+    Texts forms = {""};
+    for (size_t at = 0; at < name.size(); at++) {
+      const bool is_star = name[at] == '*' && name != kAnyDepth;
+      const std::string piece = name.substr(at, name[at] == '\\' ? 2 : 1);
+      at += piece.size() - 1;
+      for (std::string& form : forms) form += piece;
+      for (const std::string& form : is_star ? Texts(forms) : Texts()) forms.push_back(form + "/**/*");
+      if (forms.size() * readings.size() > kMaxReadings)
+        throw Error("it has too many *", "Write ** where any depth is meant.");
+    }
+    if (name == "*") forms = {"*/**"};
+    Texts longer;
+    for (const std::string& reading : readings) {
+      for (const std::string& form : forms) longer.push_back(fmt::format("{}/{}", reading, form));
+    }
+    readings = std::move(longer);
+  }
+  return readings;
+}
 
 std::vector<std::string> rules_for_srt_glob(const std::string& glob) {
   constexpr size_t kMaxReadings = 4;

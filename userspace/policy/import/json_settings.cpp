@@ -110,6 +110,19 @@ std::string JsonSetting::text() const {
   return value_ ? value_->get<std::string>() : "";
 }
 
+uint64_t JsonSetting::count() const {
+  if (value_ && !value_->is_number_unsigned())
+    throw error("must be a whole number", "Write it without quotes.");
+  return value_ ? value_->get<uint64_t>() : 0;
+}
+
+JsonSetting JsonSetting::without_nulls() const {
+  // A merge drops them, but does not look into lists.
+  Json kept;
+  kept.merge_patch(*value_);
+  return {std::make_shared<const Json>(std::move(kept)), place_, is_top_};
+}
+
 std::string JsonSetting::port() const {
   const double number = value_ && value_->is_number() ? value_->get<double>() : 0;
   if (number < 1 || number > UINT16_MAX || number != std::floor(number))

@@ -17,6 +17,9 @@ class JsonSetting {
   // `notes` hears of keys that are given twice.
   static JsonSetting parse(std::string_view text, const std::string& name, std::vector<std::string>& notes);
 
+  // For a format in which a key that is null counts as missing.
+  [[nodiscard]] JsonSetting without_nulls() const;
+
   explicit operator bool() const { return value_ != nullptr; }
   [[nodiscard]] JsonSetting operator[](const std::string& key) const;
 
@@ -25,6 +28,7 @@ class JsonSetting {
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::vector<JsonSetting> items() const;
   [[nodiscard]] std::vector<std::string> keys() const;
+  [[nodiscard]] uint64_t count() const;
   [[nodiscard]] std::string port() const;
   [[nodiscard]] bool is_object() const;
   [[nodiscard]] bool is_list() const;

@@ -86,7 +86,8 @@ std::string to_toml(const PolicyText& draft) {
   std::ranges::transform(draft.extends, std::back_inserter(names), toml_string);
   text += fmt::format("version = 1\nextends = [{}]\n", fmt::join(names, ", "));
 
-  for (const std::string_view section : {"files.", "exec.", "network.", "http.", "unix.", "env.", "audit."}) {
+  for (const std::string_view section :
+       {"files.", "exec.", "network.", "http.", "unix.", "env.", "limits.", "audit."}) {
     std::string body;
     for (size_t kind = 0; kind < kRuleKeys.size(); kind++) {
       if (!kRuleKeys.at(kind).starts_with(section)) continue;
@@ -100,7 +101,7 @@ std::string to_toml(const PolicyText& draft) {
         body += fmt::format("{} = {}{}\n", key, entries.back()->rule.text, remark(entries.back()->comment));
         continue;
       }
-      body += static_cast<RuleKind>(kind) == RuleKind::kProxy
+      body += static_cast<RuleKind>(kind) == RuleKind::kProxy || is_limit(static_cast<RuleKind>(kind))
                   ? fmt::format("{} = {}{}\n", key, toml_string(entries.back()->rule.text),
                                 remark(entries.back()->comment))
                   : list_of(key, entries);

@@ -16,31 +16,6 @@ using Texts = std::vector<std::string>;
 constexpr const char* kReads = "GET,HEAD";
 constexpr const char* kWrites = "WRITE";
 
-// A `*` of a denial crosses slashes too.
-Texts widened(const std::string& glob) {
-  constexpr size_t kMaxReadings = 16;
-  Texts readings = {""};
-  for (const std::string& name : split(glob, '/')) {
-    Texts forms = {""};
-    for (size_t at = 0; at < name.size(); at++) {
-      const bool is_star = name[at] == '*' && name != kAnyDepth;
-      const std::string piece = name.substr(at, name[at] == '\\' ? 2 : 1);
-      at += piece.size() - 1;
-      for (std::string& form : forms) form += piece;
-      for (const std::string& form : is_star ? Texts(forms) : Texts()) forms.push_back(form + "/**/*");
-      if (forms.size() * readings.size() > kMaxReadings)
-        throw Error("it has too many *", "Write ** where any depth is meant.");
-    }
-    if (name == "*") forms = {"*/**"};
-    Texts longer;
-    for (const std::string& reading : readings) {
-      for (const std::string& form : forms) longer.push_back(fmt::format("{}/{}", reading, form));
-    }
-    readings = std::move(longer);
-  }
-  return readings;
-}
-
 // Each as HOST:PORTS/GLOB.
 Texts places_for(const JsonSetting& entry, bool grants) try {
   const std::string text = entry.text();
@@ -55,7 +30,7 @@ Texts places_for(const JsonSetting& entry, bool grants) try {
   const bool is_exact = grants && path == written && path.find_first_of("*?[]") != std::string::npos;
   Texts places;
   for (const std::string& glob : rules_for_srt_glob(path)) {
-    for (const std::string& reading : grants ? Texts{glob} : widened(glob)) {
+    for (const std::string& reading : grants ? Texts{glob} : with_stars_across_slashes(glob)) {
       places.push_back(host + reading + (is_exact || reading.ends_with("/**") ? "" : "/**"));
       // Many servers take /a.json for /a.
       if (!grants && !reading.ends_with('*')) places.push_back(host + reading + ".*/**");

@@ -133,6 +133,17 @@ toml::array array_of(const std::vector<std::string>& texts) {
 
 }  // namespace
 
+std::vector<std::pair<std::string, SecretEntry::Form>> SecretEntry::keys() {
+  std::vector<std::pair<std::string, Form>> all;
+  const auto add = [&all](const auto& some, Form form) {
+    for (const auto& [key, member] : some) all.emplace_back(key, form);
+  };
+  add(kTextKeys, Form::kText);
+  add(kListKeys, Form::kList);
+  add(kSwitchKeys, Form::kSwitch);
+  return all;
+}
+
 SecretEntry SecretEntry::parse(std::string_view text) {
   SecretEntry entry;
   if (!text.ends_with('\n')) {

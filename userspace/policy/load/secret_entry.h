@@ -30,6 +30,10 @@ struct SecretEntry {
   std::string aws_key_id;  // these two name variables
   std::string aws_session_token;
 
+  // Its keys, but for `from`.
+  enum class Form { kText, kList, kSwitch };
+  static std::vector<std::pair<std::string, Form>> keys();
+
   // Throws for a wrong one.
   static SecretEntry parse(std::string_view text);
 

@@ -138,11 +138,9 @@ class Reader {
   }
 
   void read_rules(RuleKind kind, std::string_view key, const toml::node& value) {
-    if (kind == RuleKind::kProxy) {
-      if (!value.is_string())
+    if (is_one_text(kind)) {
+      if (!value.is_string() && kind == RuleKind::kProxy)
         throw Error(at(value) + ": proxy must be one quoted address", R"(Write proxy = "http://HOST:PORT".)");
-      add(kind, value, value.as_string()->get());
-    } else if (kind == RuleKind::kCgroup) {
       if (!value.is_string())
         throw Error(at(value) + ": cgroup must be one quoted path", R"(Write cgroup = "/user.slice".)");
       add(kind, value, value.as_string()->get());
