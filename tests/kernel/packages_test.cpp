@@ -48,7 +48,7 @@ TEST_F(Packages, Python) { expect_success(fmt::format("python3 {}", kPythonCases
 
 TEST_F(Packages, TypeScript) { expect_success("node --test-reporter tap $P/spawning.test.js", "# pass 7"); }
 
-TEST_F(Packages, SrtsInterface) { expect_success("node --test-reporter tap $P/srt.test.js", "# pass 8"); }
+TEST_F(Packages, SrtsInterface) { expect_success("node --test-reporter tap $P/srt.test.js", "# pass 10"); }
 
 // From git, and with the other runtimes.
 class ClonedPackages : public Packages {
@@ -67,7 +67,7 @@ TEST_F(ClonedPackages, TheOldestPython) {
 
 TEST_F(ClonedPackages, Bun) {
   expect_success("/opt/cordon/other/bin/bun test --timeout 300000 $P/spawning.test.js $P/srt.test.js",
-                 " 15 pass");
+                 " 17 pass");
 }
 
 TEST_F(ClonedPackages, TwoHundredAtOnceLeaveNothing) {

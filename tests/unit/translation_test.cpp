@@ -73,26 +73,29 @@ TEST_F(Translated, MxcNetworks) {
 }
 
 TEST_F(Translated, WhatMxcHasAloneIsRefusedByName) {
-  for (const auto& [members, name] : std::vector<std::pair<std::string, std::string>>{
-           {R"("containment": "lxc")", "containment has no equal"},
-           {R"("version": "1.2.0")", "version"},
-           {R"("filesystem": {"deniedPath": ["/a"]})", "filesystem.deniedPath is an unknown key"},
-           {R"("filesystem": {"deniedPaths": ["C:\\a"]})", "deniedPaths[0]"},
-           {R"("filesystem": {}, "filesystem": {})", "twice"},
-           {R"("network": {"defaultPolicy": "allow", "blockedHosts": ["a.test"]})",
-            "blockedHosts[0] has no equal"},
-           {R"("network": {"allowedHosts": ["*"]})", "allowedHosts[0]"},
-           {R"("network": {"proxy": {"builtinTestServer": true}})", "builtinTestServer has no equal"},
-           {R"("network": {"egress": {"allow": [{"to": []}]}})", "to is empty"}})
+  for (
+      const auto& [members, name] : std::vector<std::pair<std::string, std::string>>{
+          {R"("containment": "lxc")", "containment has no equal"},
+          {R"("version": "1.2.0")", "version"},
+          {R"("filesystem": {"deniedPath": ["/a"]})", "filesystem.deniedPath is an unknown key"},
+          {R"("filesystem": {"deniedPaths": ["C:\\a"]})", "deniedPaths[0]"},
+          {R"("filesystem": {}, "filesystem": {})", "twice"},
+          {R"("network": {"defaultPolicy": "allow", "blockedHosts": ["a.test"]})",
+           "blockedHosts[0] has no equal"},
+          {R"("network": {"allowedHosts": ["a.test"]}, "runtimeConfig": {"networkProxy": "http://127.0.0.1:1"})",
+           "networkProxy"},
+          {R"("network": {"allowedHosts": ["*"]})", "allowedHosts[0]"},
+          {R"("network": {"proxy": {"builtinTestServer": true}})", "builtinTestServer has no equal"},
+          {R"("network": {"egress": {"allow": [{"to": []}]}})", "to is empty"}})
     EXPECT_TRUE(holds(failure_of([&, &members = members] { return mxc(members); }), name));
 }
 
 TEST_F(Translated, OpenShellFiles) {
   expect_rights(
       openshell("filesystem_policy:\r\n  include_workdir: true\r\n  read_only: [/data, /var/log]\r\n"
-                "  read_write:\r\n  - /tmp\r\n  - '/out'  # results\r\n"),
-      {"rw a", "r- /data/a", "rw /out/a", "r- /usr/a", "-- /tmp/a", "-- /var/log/a", "-- ~/a",
-       "-- /etc/shadow"});
+                "  read_write:\r\n  - /tmp\r\n  - /usr/local\r\n  - '/out'  # results\r\n"),
+      {"rw a", "ro .git/hooks/a", "r- /usr/local/a", "r- /data/a", "rw /out/a", "r- /usr/a", "-- /tmp/a",
+       "-- /var/log/a", "-- ~/a", "-- /etc/shadow"});
   expect_rights(openshell("filesystem_policy: {read_only: [/data]}"), {"-- a"});
 }
 

@@ -44,8 +44,9 @@ void put_git_guard_on_path(Environment& variables, const Policy& policy, const C
 
 }  // namespace
 
-Provisions::Provisions(const Policy& policy, const Context& context, const IssuedSecrets& secrets)
-    : policy_(policy), context_(context), secrets_(secrets), variables_(context.variables) {
+Provisions::Provisions(const Policy& policy, const Context& context, const IssuedSecrets& secrets,
+                       const std::optional<Environment>& given)
+    : policy_(policy), context_(context), secrets_(secrets), variables_(given.value_or(context.variables)) {
   for (const char* name :
        {kTmpdirVariable, kGitFolderVariable, kFolderVariable, kProjectVariable, kStateVariable})
     variables_.erase(name);

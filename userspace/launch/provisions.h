@@ -14,7 +14,8 @@ namespace cordon {
 class Provisions {
  public:
   // It changes no file, since the run may yet be refused.
-  Provisions(const Policy& policy, const Context& context, const IssuedSecrets& secrets);
+  Provisions(const Policy& policy, const Context& context, const IssuedSecrets& secrets,
+             const std::optional<Environment>& given = std::nullopt);
 
   [[nodiscard]] const Environment& variables() const { return variables_; }
   [[nodiscard]] const std::vector<std::string>& removed_variables() const { return removed_; }

@@ -89,7 +89,7 @@ Exited run_confined(RunPlan& plan, const Context& context, const RunOptions& opt
   const Policy& policy = plan.policy;
   const std::vector<int> inherited = descriptors_to_pass(options.kept_descriptors);
   const IssuedSecrets& secrets = plan.secrets;
-  const Provisions provisions(policy, context, secrets);
+  const Provisions provisions(policy, context, secrets, options.variables);
   // The caller's shell may have put a real value there.
   std::vector<std::string> command = options.command;
   for (std::string& word : command) word = secrets.masked(std::move(word));

@@ -18,8 +18,9 @@ struct RunOptions {
   std::vector<int> kept_descriptors;
   bool audit = false;
   bool quiet = false;
-  bool learns = false;                // auditing leaves denials in force
-  std::vector<std::string> policies;  // that -p named, in full
+  bool learns = false;                   // auditing leaves denials in force
+  std::vector<std::string> policies;     // that -p named, in full
+  std::optional<Environment> variables;  // for the command, in place of the context's
 
   // It leaves signals, job control and standard error to its caller.
   bool is_embedded = false;

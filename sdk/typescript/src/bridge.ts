@@ -17,7 +17,7 @@ export interface Message {
   error?: Failure;
   started?: Started;
   verdict?: Verdict;
-  hello?: unknown;
+  hello?: { key?: unknown; wrapped?: unknown };
   event?: Event;
   allowed?: { error?: Failure; warnings?: string[] };
   exited?: { status: number; timed_out: boolean; has_all_events: boolean; summary: string };

@@ -88,6 +88,24 @@ test("a new configuration reaches a running command", async () => {
   child.stdin.end();
 });
 
+test("a command's own configuration opens no host, and a stale one reaches none", async () => {
+  await SandboxManager.initialize(configWith({ allowedDomains: ["example.com"] }, { filesystem: { disabled: true } }));
+  const own = { network: { allowedDomains: ["example.com", "example.org"] }, filesystem: { denyRead: [KEY], denyReads: [] } };
+  const wrapped = await SandboxManager.wrapWithSandbox(`${FETCH} example.com; ${FETCH} example.org; cat ${KEY}`, undefined, own);
+  const { stdout, stderr } = await inShell(wrapped);
+  assert.equal(stdout, "200\n000\n");
+  assert.match(stderr, /denyReads is an unknown key/);
+  SandboxManager.updateConfig(configWith());
+  assert.equal(String(spawnSync("sh", ["-c", wrapped]).stdout), "000\n000\n");
+});
+
+test("with pipes, it cannot reach its caller's terminal", async () => {
+  await SandboxManager.initialize(configWith());
+  const wrapped = await SandboxManager.wrapWithSandbox("echo shown >/dev/tty");
+  for (const [streams, shown] of [["", "shown\r\n"], ["</dev/null >/dev/null 2>&1", ""]])
+    assert.equal(String(spawnSync("script", ["-qc", `${wrapped} ${streams}; :`, "/dev/null"]).stdout), shown);
+});
+
 test("where it cannot enforce, initialize succeeds and the command fails", async () => {
   const real = process.env.CORDON_PROGRAM;
   for (const [config, program, cause] of [

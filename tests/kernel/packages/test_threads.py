@@ -160,6 +160,14 @@ class Steering(unittest.TestCase):
         result = output(script, shell=True, net="api.example.net:443", secrets={"TOKEN": ["api.example.net"]})
         self.assertRegex(result.stdout, r"^ghp_\w{36}\nthe user\n$")
         self.assertNotIn(os.environ["TOKEN"], result.stdout)
+        # One value comes from the command's variables, and another from a program that must not get them.
+        secrets = [{"env": "MINE", "hosts": ["api.example.net"]},
+                   {"env": "OTHER", "hosts": ["h2.example.net"], "from": {"command": ["bash", "-c", "echo long-enough"]}}]
+        env = {"MINE": os.environ["TOKEN"], "BASH_ENV": "$(touch $HOME/escaped)", "HOME": str(HOME)}
+        result = output(script.replace("TOKEN", "MINE"), shell=True, env=env, net="api.example.net:443",
+                        policy={"extends": ["workspace"], "secrets": secrets})
+        self.assertRegex(result.stdout, r"^ghp_(?!Real)\w{36}\nthe user\n$")
+        self.assertFalse((HOME / "escaped").exists())
 
     def test_why_and_the_audit_store(self):
         policy = {"http": {"allow": ["GET example.com/a/**"]}}

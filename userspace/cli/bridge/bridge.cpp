@@ -24,7 +24,14 @@ Bridge::Bridge(BridgeSocket& socket)
 
 void Bridge::separate_terminal() {
   // Through /dev/tty, it could read what is typed for the caller, or forge the caller's questions.
-  if (request_.terminal || terminal_among_streams() == 0) checked(setsid(), "start a session");
+  if (!request_.terminal && terminal_among_streams() != 0) return;
+  if (request_.settings.empty()) {
+    checked(setsid(), "start a session");
+  } else if (const Fd shared(open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+             shared && getsid(0) != getpid()) {
+    // srt's callers end a command by its process group, so it must stay in that.
+    checked(ioctl(shared.get(), TIOCNOTTY), "leave the terminal");
+  }
   if (request_.terminal) terminal_.emplace(*request_.terminal);
 }
 
@@ -33,6 +40,7 @@ RunOptions Bridge::options_for(std::vector<std::string> command) {
           .name = request_.name,
           .audit = request_.audit,
           .quiet = true,
+          .variables = request_.variables,
           .has_own_terminal = has_own_terminal(),
           .asks = request_.asks,
           .on_warning = [this](const std::string& warning) { warnings_.push_back(warning); },

@@ -42,7 +42,14 @@ BridgeSocket::BridgeSocket(const std::string& source) {
     request_ = message_in(text != nullptr ? text : "");
     unsetenv(kRequestVariable);
     socket_ = connect_to_package(request_.at("owner"));
-    send({{"hello", request_.at("hello")}});
+    // Only this user can read it, and it is current even while the package is blocked.
+    const Process package = Process::open(request_["owner"].at("pid"));
+    const nlohmann::json now = message_in(read_all(
+        package.open_entry("fd/" + request_["owner"].at("state").dump()).get(), "the package's state"));
+    send({{"hello", {{"key", now.at("key")}, {"wrapped", request_}}}});
+    // The package will send the newer settings.
+    if (now.at("revision") != request_.at("revision"))
+      request_["settings"]["network"]["deniedDomains"].push_back("*");
     return;
   }
   socket_ = Fd(std::stoi(source));

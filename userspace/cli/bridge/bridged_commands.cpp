@@ -1,7 +1,10 @@
 #include "cli/bridge/bridged_commands.h"
 
+#include <set>
+
 #include "base/paths.h"
 #include "base/surroundings.h"
+#include "base/text.h"
 #include "cli/bridge/bridge.h"
 #include "cli/launch.h"
 #include "cli/srt_choice.h"
@@ -10,21 +13,35 @@
 #include "launch/connection.h"
 #include "launch/join.h"
 #include "launch/privileges.h"
+#include "policy/load/secret_entry.h"
 #include "policy/model/addresses.h"
+#include "policy/model/secret_shapes.h"
 
 namespace cordon {
 namespace {
 
-// The command's variables are not this process's own: LD_PRELOAD would act outside the sandbox, and HOME
-// would choose the policy.
-void take_variables(Context& context, Environment given) {
-  for (const char* name : {kTmpdirVariable, kGitFolderVariable, kFolderVariable, kProjectVariable,
-                           kStateVariable, kSettingsVariable}) {
-    given.erase(name);
-    given.insert(context.variables.extract(name));
+// The command's variables choose no policy, and reach no program outside. Only secrets are taken from them.
+void take_secrets(Context& context, const Policy& policy, const Environment& given) {
+  std::set<std::string> named;
+  for (const Rule& rule : policy.rules) {
+    if (rule.kind != RuleKind::kCredential) continue;
+    const SecretEntry secret = SecretEntry::parse(rule.text);
+    named.insert({secret.variable, secret.aws_key_id, secret.aws_session_token});
+    for (const SecretEntry::Origin& origin : secret.from) named.insert(origin.variable);
   }
-  if (given.contains("PATH")) setenv("PATH", given["PATH"].c_str(), 1);
-  context.variables = std::move(given);
+  for (const auto& [name, value] : given) {
+    if (named.contains(name) || is_secret_name(name)) context.variables[name] = value;
+  }
+}
+
+bool can_be_found(const std::string& program, const Environment& variables) {
+  if (program.find('/') != std::string::npos) return may_exist(program);
+  if (!variables.contains("PATH")) return find_on_path(program, F_OK).has_value();
+  const std::vector<std::string> folders =
+      split(replace_all(":" + variables.at("PATH") + ":", "::", ":.:"), ':');
+  return std::ranges::any_of(folders, [&](const std::string& folder) {
+    return access((folder + "/" + program).c_str(), F_OK) == 0;
+  });
 }
 
 // srt asks about nothing else. An address could be that of a service on this machine, which it never offers.
@@ -58,14 +75,14 @@ class BridgedCommand {
   int run(Bridge& bridge, const std::vector<std::string>& command) {
     const BridgeRequest& request = bridge.request();
     Launch launch(false);
-    if (request.variables) take_variables(launch.context(), *request.variables);
     failing_ = FailureKind::kPolicy;
     const PolicyChoice choice = request.choice(launch.context());
     Policy policy = launch.load(choice);
     failing_ = FailureKind::kNotFound;
-    if (command[0].find('/') != std::string::npos ? !may_exist(command[0]) : !find_on_path(command[0], F_OK))
+    if (!can_be_found(command[0], request.variables.value_or(Environment())))
       throw Error(command[0] + ": command not found");
     failing_ = FailureKind::kOther;
+    if (request.variables) take_secrets(launch.context(), policy, *request.variables);
     bridge.separate_terminal();
     RunOptions options = bridge.options_for(command);
     options.policies = choice.names;
@@ -88,6 +105,8 @@ class BridgedCommand {
     // As in srt, relative paths start where the command was wrapped, wherever it is run.
     const Launch launch(false, request.callers_folder);
     const Imported imported = read_srt_settings(request.settings, "config", launch.context());
+    print_warnings(imported.warnings);
+    bridge.separate_terminal();
     bridge.is_wanted = [imported, &request](const Event& event) {
       if (event.is_question()) return is_about_named_host(event);
       return event.has_decision() && event.decision == CORDON_DECISION_DENY && !event.quiet &&

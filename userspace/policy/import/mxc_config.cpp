@@ -110,6 +110,10 @@ class MxcReader {
          (network["egress"]["allow"].says_something() || network["egress"]["deny"].says_something())))
       throw network["egress"].error("cannot be used beside lists of hosts or a proxy",
                                     "mxc refuses that too.");
+    if (runtime["networkProxy"] &&
+        (network["defaultPolicy"] || network["allowedHosts"] || network["blockedHosts"] || network["proxy"]))
+      throw runtime["networkProxy"].error("cannot be used beside lists of hosts or another proxy",
+                                          "mxc refuses that too.");
     read_proxy(network["proxy"]);
     if (const JsonSetting proxy = runtime["networkProxy"]) {
       policy_.add(RuleKind::kProxy, proxy, replace_all(proxy.text(), "$", "%24"));

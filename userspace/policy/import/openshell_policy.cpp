@@ -8,21 +8,28 @@
 namespace cordon {
 namespace {
 
+bool holds_others_files(const std::string& path) {
+  return std::ranges::any_of(
+      split("/tmp /var/tmp /var/log /var/lib /dev/shm /run/user /home /root /mnt /media /srv", ' '),
+      [&path](const std::string& folder) { return path_beneath(folder, path).has_value(); });
+}
+
+bool is_systems(const std::string& path) {
+  return has_word("bin boot etc lib lib32 lib64 libx32 opt proc root run sbin snap sys usr var",
+                  split(path, '/').at(0));
+}
+
 void read_openshell_files(Translation& policy, const JsonSetting& files) {
   refuse_unknown_keys(files, "include_workdir read_only read_write");
   // OpenShell adds these to every policy.
   for (const char* path : {"/usr", "/lib", "/etc", "/proc", "/dev/urandom"})
     policy.add(RuleKind::kRead, files, path);
-  if (files["include_workdir"].flag()) policy.add(RuleKind::kWrite, files["include_workdir"], ".");
+  if (files["include_workdir"].flag()) policy.add_working_folder(files["include_workdir"]);
   for (const auto& [key, kind] :
        {std::pair("read_only", RuleKind::kRead), {"read_write", RuleKind::kWrite}}) {
     for (const JsonSetting& entry : files[key].items()) {
       const std::string path = plain_absolute_path(entry);
-      const bool is_shared_here = std::ranges::any_of(
-          std::array{"/tmp", "/var/tmp", "/var/log", "/dev/shm", "/run", "/home", "/root"},
-          [&path](const char* folder) { return path_beneath(folder, path).has_value(); });
-      if (is_shared_here ||
-          (kind == RuleKind::kWrite && parent_path(path) == "/" && has_word("/usr /etc /lib /opt", path))) {
+      if (holds_others_files(path) || (kind == RuleKind::kWrite && is_systems(path))) {
         policy.note(entry,
                     "is left out: " + path + " was the container's own, and here it holds others' files");
       } else {

@@ -10,12 +10,17 @@
 #include "policy/model/addresses.h"
 
 namespace cordon {
+namespace {
+
+std::vector<Rule> base_rules() { return std::ranges::find(presets(), "base", &Preset::name)->source().rules; }
+
+}  // namespace
 
 Translation::Translation(const std::string& file) : draft_{.heading = {"Imported from " + file}} {
   draft_.add(RuleKind::kWrite, "${CORDON_TMPDIR}", "the command's TMPDIR, in place of a /tmp of its own");
   draft_.add(RuleKind::kEnvDeny, "*", "it inherits no variables");
   // The original's command is never root, or has another /etc.
-  for (const Rule& rule : std::ranges::find(presets(), "base", &Preset::name)->source().rules) {
+  for (const Rule& rule : base_rules()) {
     if (rule.kind == RuleKind::kDeny || rule.kind == RuleKind::kQuiet) draft_.add(rule.kind, rule.text);
   }
 }
@@ -33,6 +38,16 @@ void Translation::allow_address(const JsonSetting& from, std::string text) {
       }))
     return note(from, "is left out: here it would reach this machine's own services, or its link");
   add(RuleKind::kNetAllow, from, std::move(text));
+}
+
+void Translation::add_working_folder(const JsonSetting& from) {
+  add(RuleKind::kWrite, from, ".");
+  draft_.extends = {"credentials"};
+  for (const Rule& rule : base_rules()) {
+    if (rule.kind == RuleKind::kProtect || rule.kind == RuleKind::kProtectExcept)
+      draft_.add(rule.kind, rule.text);
+  }
+  note(from, "now means the folder that you run it in, less its secrets and what programs outside obey");
 }
 
 void Translation::note(const JsonSetting& about, std::string_view text) {

@@ -8,8 +8,8 @@
 
 namespace cordon {
 
-// A policy that is being made from that of a sandbox which denies by default. It extends no preset, since
-// each grants something that the original may not.
+// A policy that is being made from that of a sandbox which denies by default. It takes no grant from a
+// preset, since the original may lack it.
 class Translation {
  public:
   explicit Translation(const std::string& file);
@@ -17,6 +17,8 @@ class Translation {
   void add(RuleKind kind, const JsonSetting& from, std::string text);
   // Leaves one for this machine's own addresses out, since there they were the sandbox's own.
   void allow_address(const JsonSetting& from, std::string text);
+  // There it was a folder that no program outside used.
+  void add_working_folder(const JsonSetting& from);
   // Of something that is left out or narrowed.
   void note(const JsonSetting& about, std::string_view text);
 

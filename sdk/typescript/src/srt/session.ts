@@ -1,10 +1,12 @@
 // The configuration in force, and the commands that run under it.
+import { inspect } from "node:util";
+
 import type { Bridge } from "../bridge.js";
 import { why } from "../queries.js";
 import { BRIDGE_VERSION, program } from "../request.js";
 import type { Event } from "../schema.js";
 import type { NetworkConfig, SandboxRuntimeConfig } from "./config.js";
-import { listen, type Owner } from "./listener.js";
+import { Listener } from "./listener.js";
 import { SandboxViolationStore, commandKey, violationLine } from "./violations.js";
 
 export interface NetworkHostPattern {
@@ -40,6 +42,18 @@ function refuseWhatCannotBeSent(key: string, value: unknown): unknown {
   return value;
 }
 
+// A command's own network only takes away from the session's.
+function narrowed(shared: Partial<NetworkConfig> = {}, own: Partial<NetworkConfig> = {}): NetworkConfig {
+  const hosts = shared.allowedDomains ?? [];
+  const isShared = (host: string) => hosts.some((each) => each === host || (each.startsWith("*.") && host.endsWith(each.slice(1))));
+  const network: NetworkConfig = { deniedDomains: [], ...defined(shared), allowedDomains: own.allowedDomains?.filter(isShared) ?? hosts };
+  for (const [key, value] of Object.entries(own)) {
+    if (/^(den|ask)/.test(key) && Array.isArray(value)) network[key] = [shared[key] ?? [], value].flat();
+    else if (key === "strictAllowlist" ? value : typeof value === "function" || (key.startsWith("allow") && value === false)) network[key] = value;
+  }
+  return network;
+}
+
 export class Session {
   config?: SandboxRuntimeConfig;
   ask?: SandboxAskCallback;
@@ -47,23 +61,32 @@ export class Session {
   readonly commandsHosts = new Map<string, string[]>();
   readonly #running = new Map<Bridge, Wrapped>();
   #revision = 0;
-  #owner?: Promise<Owner>;
+  #networkText = "";
+  #listener?: Listener;
 
   configure(config: SandboxRuntimeConfig | undefined): void {
     this.config = config;
+    const text = inspect(config?.network, { depth: null, maxArrayLength: null, maxStringLength: null });
+    if (text === this.#networkText) return;
+    this.#networkText = text;
     this.#revision++;
+    this.#listener?.publish(this.#revision);
     for (const [bridge, wrapped] of this.#running) this.#bringUpToDate(bridge, wrapped);
   }
 
   /** It never throws, since a caller might then run the command as it is. It gives one that fails. */
   async wrap(command: string, shell: string, custom: Settings = {}, options: WrapWithSandboxOptions = {}): Promise<string> {
     try {
-      const owner = await (this.#owner ??= listen((bridge, request) => this.#attend(bridge, request as Wrapped)));
-      const filesystem = { ...this.config?.filesystem, ...defined(custom.filesystem) };
-      const network = this.#network(custom.network);
+      this.#listener ??= new Listener((bridge, wrapped) => this.#attend(bridge, wrapped as Wrapped));
+      this.#listener.publish(this.#revision);
+      await this.#listener.ready;
+      // A command's own lists hold even where the session has lifted all file rules.
+      const lifted = custom.filesystem && { disabled: undefined, default: undefined };
+      const filesystem = { ...this.config?.filesystem, ...lifted, ...defined(custom.filesystem) };
+      const network = narrowed(this.config?.network, custom.network);
       const request = {
         version: BRIDGE_VERSION,
-        owner,
+        owner: this.#listener.owner,
         folder: process.cwd(),
         asks: !network.strictAllowlist && (this.ask !== undefined || options.commandId !== undefined),
         settings: { ...this.config, ...defined(custom), filesystem, network },
@@ -80,21 +103,13 @@ export class Session {
     }
   }
 
-  // A command's own lists never lift the session's denials.
-  #network(own?: Partial<NetworkConfig>): NetworkConfig {
-    const shared = this.config?.network;
-    const deniedDomains = [...(shared?.deniedDomains ?? []), ...(own?.deniedDomains ?? [])];
-    return { allowedDomains: [], ...shared, ...defined(own), deniedDomains };
-  }
-
   // As in srt, only the network changes for a command that has been wrapped.
   #bringUpToDate(bridge: Bridge, wrapped: Wrapped): void {
     if (wrapped.revision === this.#revision) return;
     wrapped.revision = this.#revision;
     try {
-      const network = this.#network(this.config && wrapped.own_network);
+      const network = narrowed(this.config?.network, wrapped.own_network);
       JSON.stringify(network, refuseWhatCannotBeSent);
-      if (JSON.stringify(network) === JSON.stringify(wrapped.settings.network)) return;
       wrapped.settings = { ...wrapped.settings, network };
       bridge.send({ settings: wrapped.settings });
     } catch {
