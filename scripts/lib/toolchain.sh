@@ -158,6 +158,14 @@ install_tools() {
     from_conda_forge python python3.13 python=3.13
 }
 
+# The oldest Python and Bun that the packages support. conda-forge's Bun is older still.
+install_other_runtimes() {
+    from_conda_forge other-runtimes python3.10 python=3.10
+    [[ -e $checkout/build/other-runtimes/node_modules ]] ||
+        npm install --prefix "$checkout/build/other-runtimes" --ignore-scripts --no-audit --no-fund \
+            bun@npm:@oven/bun-linux-x64-baseline@1.4.0 </dev/null >&2
+}
+
 # from_conda_forge FOLDER PROGRAM PACKAGE...: unless PROGRAM is there already.
 from_conda_forge() {
     [[ ! -x $checkout/build/$1/bin/$2 ]] || return 0

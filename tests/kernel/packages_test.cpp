@@ -66,8 +66,9 @@ TEST_F(ClonedPackages, TheOldestPython) {
 }
 
 TEST_F(ClonedPackages, Bun) {
-  expect_success("/opt/cordon/other/bin/bun test --timeout 300000 $P/spawning.test.js $P/srt.test.js",
-                 " 17 pass");
+  expect_success(
+      "/opt/cordon/other/node_modules/bun/bin/bun test --timeout 300000 $P/spawning.test.js $P/srt.test.js",
+      " 17 pass");
 }
 
 TEST_F(ClonedPackages, TwoHundredAtOnceLeaveNothing) {

@@ -2,7 +2,7 @@
 import { spawn, type ChildProcess, type IOType } from "node:child_process";
 import type { Duplex, Stream } from "node:stream";
 
-import { CordonError, errorFrom, type Failure } from "./errors.js";
+import { CordonError, Unavailable, errorFrom, type Failure } from "./errors.js";
 import type { Verdict } from "./queries.js";
 import { program } from "./request.js";
 import type { Event } from "./schema.js";
@@ -103,6 +103,8 @@ export async function launch(
   { cwd, stdio, signal }: { cwd?: string | URL; stdio: readonly Stdio[]; signal?: AbortSignal },
 ): Promise<Launch> {
   signal?.throwIfAborted();
+  // Those close a child's fourth pipe twice, and so close whatever the program has opened since.
+  if (/^1\.[0-3]\./.test(process.versions.bun ?? "")) throw new Unavailable("this needs Bun 1.4 or later", "Run `bun upgrade`.");
   JSON.stringify(request); // It may throw, and then nothing must have started.
   const child = spawn(program(), ["--bridge", "3", ...words], { cwd, stdio: [...stdio, "pipe"] });
   const ended = new Promise<number | null>((resolve) => child.once("close", resolve));

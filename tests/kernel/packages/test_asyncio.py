@@ -30,7 +30,7 @@ class WithAsyncio(unittest.IsolatedAsyncioTestCase):
 
     async def test_cancelling_ends_all_that_it_started(self):
         task = asyncio.create_task(aio.run("setsid sleep 7003 & wait", shell=True, stdout=DEVNULL, stderr=PIPE))
-        while not is_running(7003):  # noqa: ASYNC110
+        while not is_running(7003):
             await asyncio.sleep(0.2)
         task.cancel()
         with self.assertRaises(asyncio.CancelledError):

@@ -34,7 +34,8 @@ class Examples(unittest.TestCase):
         with http.server.HTTPServer(("127.0.0.1", 0), Model) as server:
             threading.Thread(target=server.serve_forever).start()
             env = {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{server.server_port}", "ANTHROPIC_API_KEY": "a-real-key"}
-            command = [sys.executable, EXAMPLES / "tool-loop/agent.py", "any", f"echo key=$ANTHROPIC_API_KEY; cat {KEY}"]
+            task = f"echo key=$ANTHROPIC_API_KEY; cat {KEY}"
+            command = [sys.executable, EXAMPLES / "tool-loop/agent.py", "any", task]
             said = subprocess.run(command, env=os.environ | env, stdout=subprocess.PIPE, text=True).stdout
             server.shutdown()
         self.assertRegex(said, rf"^key=\n.*Permission denied\n\nexit status 1\ncordon: refused.*\n  file.read {KEY}")

@@ -162,7 +162,7 @@ class Steering(unittest.TestCase):
         self.assertNotIn(os.environ["TOKEN"], result.stdout)
         # One value comes from the command's variables, and another from a program that must not get them.
         secrets = [{"env": "MINE", "hosts": ["api.example.net"]},
-                   {"env": "OTHER", "hosts": ["h2.example.net"], "from": {"command": ["bash", "-c", "echo long-enough"]}}]
+                   {"env": "OTHER", "hosts": ["h2.example.net"], "from": {"command": ["bash", "-c", "echo 12345678"]}}]
         env = {"MINE": os.environ["TOKEN"], "BASH_ENV": "$(touch $HOME/escaped)", "HOME": str(HOME)}
         result = output(script.replace("TOKEN", "MINE"), shell=True, env=env, net="api.example.net:443",
                         policy={"extends": ["workspace"], "secrets": secrets})

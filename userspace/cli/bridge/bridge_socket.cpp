@@ -22,11 +22,13 @@ nlohmann::json message_in(std::string_view line) {
 // Once the package has gone, a sandbox could take the socket's name, and then answer our questions.
 Fd connect_to_package(const nlohmann::json& owner) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  owner.at("socket").get<std::string>().copy(&address.sun_path[1], sizeof(address.sun_path) - 1);
+  const size_t name_size =
+      owner.at("socket").get<std::string>().copy(&address.sun_path[1], sizeof(address.sun_path) - 1);
   Fd connection(checked(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket"));
   ucred peer{};
   socklen_t size = sizeof(peer);
-  if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0 ||
+  if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address),
+              offsetof(sockaddr_un, sun_path) + 1 + name_size) != 0 ||
       getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
       peer.pid != owner.at("pid") ||
       std::to_string(Process::open(peer.pid).start_time()) != owner.at("started"))

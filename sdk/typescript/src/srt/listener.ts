@@ -12,8 +12,9 @@ const O_TMPFILE = 0o20000000 | constants.O_DIRECTORY;
 export class Listener {
   /** By this a launcher finds the socket and the state, and knows that they are still ours. */
   readonly owner = {
-    // No sandbox can replace an abstract socket. Versions of Node agree only on a name that fills the address.
-    socket: `cordon-${randomBytes(50).toString("hex")}`,
+    // No sandbox can replace an abstract socket. Versions of Node agree only on a name that fills the address,
+    // and Bun refuses that.
+    socket: `cordon-${randomBytes(process.versions.bun ? 16 : 50).toString("hex")}`,
     pid: process.pid,
     started: readFileSync("/proc/self/stat", "latin1").split(") ").at(-1)?.split(" ")[19],
     // A file with no name, which neither a sandbox nor another user can open.
