@@ -61,10 +61,8 @@ export const SandboxManager = {
 
   /** It never rejects, since some callers then go on with no sandbox. Their commands fail instead. */
   initialize(...[config, ask]: [SandboxRuntimeConfig, SandboxAskCallback?, boolean?, object?]): Promise<void> {
-    if (!session.config) {
-      session.ask = ask;
-      session.configure(config);
-    }
+    session.ask = ask;
+    session.configure(config);
     return Promise.resolve();
   },
   updateConfig: (config: SandboxRuntimeConfig) => session.configure(config),
