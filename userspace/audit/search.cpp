@@ -33,7 +33,8 @@ class Conditions {
     choices.reserve(filter.targets.size());
     for (const std::string& target : filter.targets) {
       choices.push_back(fill(target.find('*') != std::string::npos
-                                 ? "target GLOB @ OR destination GLOB @ OR name GLOB @"
+                                 ? "target GLOB @ OR (destination != '' AND destination GLOB @) OR "
+                                   "(name != '' AND name GLOB @)"
                                  : "instr(target, @) OR (destination != '' AND instr(destination, @)) OR "
                                    "(name != '' AND instr(name, @))",
                              target));
