@@ -29,6 +29,16 @@ TEST_F(Daemon, TheVerifierKeepsEveryProgramWhole) {
   }
 }
 
+TEST_F(Daemon, AStartMakesTheKernelLookForNoNetworkModule) {
+  const std::string asked =
+      must(R"sh(usual=$(cat /proc/sys/kernel/modprobe); trap 'echo $usual >/proc/sys/kernel/modprobe' EXIT
+    printf '#!/bin/sh\necho "$*" >>/run/asked\n' >/run/modprobe; chmod +x /run/modprobe
+    echo /run/modprobe >/proc/sys/kernel/modprobe; cordon run -p base true
+    python3 -c 'import socket; socket.if_nametoindex("missing0")' 2>/dev/null || cat /run/asked)sh",
+           kRoot);
+  EXPECT_THAT(asked, testing::AllOf(HasSubstr("netdev-missing0"), testing::Not(HasSubstr("loopback0"))));
+}
+
 TEST_F(Daemon, ListsExplainsAndKills) {
   must(kStartSleeper);
   EXPECT_THAT(must("cordon ps"),

@@ -3,6 +3,7 @@
 
 #include <gsl/util>
 
+#include "daemon_fixture.h"
 #include "sites.h"
 
 namespace cordon::test {
@@ -49,6 +50,17 @@ TEST_F(Packages, Python) { expect_success(fmt::format("python3 {}", kPythonCases
 TEST_F(Packages, TypeScript) { expect_success("node --test-reporter tap $P/spawning.test.js", "# pass 7"); }
 
 TEST_F(Packages, SrtsInterface) { expect_success("node --test-reporter tap $P/srt.test.js", "# pass 10"); }
+
+TEST_F(Packages, WithoutCordondNothingRuns) {
+  must(kKillDaemon, kRoot);
+  const Result result =
+      call("{ python3 -c 'import cordon; cordon.run([\"touch\", \"ran\"])'; node $P/unavailable.js; }");
+  must("cordon doctor", kRoot);
+  EXPECT_THAT(result.out, HasSubstr("Unavailable: cordond is not running\nStart it"));
+  EXPECT_THAT(result.out, testing::EndsWith("Unavailable 125 1\n"));
+  EXPECT_EQ(must("ls"), "");
+  EXPECT_EQ(call("node $P/unavailable.js; ls").out, "0 0 0\nran\nwrapped\n");
+}
 
 // From git, and with the other runtimes.
 class ClonedPackages : public Packages {

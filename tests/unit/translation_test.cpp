@@ -137,7 +137,7 @@ TEST_F(Translated, WhatOpenShellHasAloneIsRefusedByName) {
            {"{host: a.test, port: 1, port: 2}", "twice"},
            {rest + "rules: [{allow: {method: GET, path: /, query: {a: b}}}]}", "query has no equal"},
            {rest + "access: full, deny_rule: []}", "deny_rule is an unknown key"},
-           {rest + "access: full}, " + rest + "path: /admin, access: read-only}", "same paths"}})
+           {fmt::format("{0}access: full}}, {0}path: /admin, access: read-only}}", rest), "same paths"}})
     EXPECT_TRUE(holds(failure_of([&, &list = list] { return endpoints(list); }), name));
   EXPECT_TRUE(holds(failure_of([&] { return openshell("network_middlewares: {a: {}}"); }),
                     "network_middlewares has no"));

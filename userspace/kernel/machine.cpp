@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "base/paths.h"
 
 namespace cordon {
 namespace {
@@ -18,6 +19,12 @@ uint32_t namespace_number(const char* path) {
   struct stat status {};
   checked(stat(path, &status), "inspect", path);
   return static_cast<uint32_t>(status.st_ino);
+}
+
+// Asked by root for a device that it lacks, the kernel runs modprobe twice.
+uint32_t index_of_device(const std::string& name) {
+  const std::string devices = "/proc/sys/net/ipv4/conf/";
+  return may_exist(devices + "lo") && !may_exist(devices + name) ? 0 : if_nametoindex(name.c_str());
 }
 
 }  // namespace
@@ -42,7 +49,7 @@ void MachineNotes::refresh() const {
   update([](cordon_machine& machine) {
     machine.pid_namespace = processes;
     machine.mirror_network = network;
-    machine.mirror_device = if_nametoindex(CORDON_MIRROR_DEVICE);
+    machine.mirror_device = index_of_device(CORDON_MIRROR_DEVICE);
   });
 }
 

@@ -18,8 +18,9 @@ size_t start_of_character(std::string_view raw, size_t at) {
 }  // namespace
 
 std::string shortened(std::string_view raw) {
+  constexpr size_t kLongest = 320;
   constexpr size_t kEachEnd = 150;
-  if (raw.size() <= kLongestShown) return std::string(raw);
+  if (raw.size() <= kLongest) return std::string(raw);
   return fmt::format("{} […] {}", raw.substr(0, start_of_character(raw, kEachEnd)),
                      raw.substr(start_of_character(raw, raw.size() - kEachEnd)));
 }

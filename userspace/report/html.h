@@ -9,8 +9,6 @@
 // The small pieces of the page. Nothing from an event may reach it except through text() or code().
 namespace cordon::reporting {
 
-inline constexpr size_t kLongestShown = 320;
-
 // Replaces the middle of a long text with an ellipsis, since both ends of a path tell most.
 std::string shortened(std::string_view raw);
 

@@ -11,14 +11,6 @@ constexpr size_t kMostKeyBytes = 2 << 20;
 
 static_assert(CORDON_OP_COUNT < 32);
 
-void assign_shortened(std::string& text, const std::string& raw) {
-  if (raw.size() <= kLongestShown) {
-    text = raw;
-  } else {
-    text = shortened(raw);
-  }
-}
-
 bool outranks(const Tally::Row& left, const Tally::Row& right) {
   if (left.importance != right.importance) return left.importance > right.importance;
   if (left.counts.total() != right.counts.total()) return left.counts.total() > right.counts.total();
@@ -28,33 +20,28 @@ bool outranks(const Tally::Row& left, const Tally::Row& right) {
 
 }  // namespace
 
-Tally::Row& Tally::new_row(const std::string& subject, int importance) {
-  bytes_ += key_.size();
-  if (!spares_.empty()) spares_.back().key() = key_;
-  Row& row = spares_.empty() ? rows_[key_] : rows_.insert(std::move(spares_.back())).position->second;
-  if (!spares_.empty()) spares_.pop_back();
-  row.subject = subject;
-  row.importance = importance;
-  static_cast<Sums&>(row) = {};
-  return row;
-}
-
 void Tally::add(const Event& event, const std::string& subject, std::string_view variant, int importance) {
   // The length keeps a subject that holds any bytes apart from its variant.
-  key_.assign(std::to_string(subject.size())).append(1, ':').append(subject).append(variant);
-  const auto known = rows_.find(key_);
-  Row& row = known != rows_.end() ? known->second : new_row(subject, importance);
-  if (known != rows_.end()) {
+  const auto [entry, is_new] =
+      rows_.try_emplace(std::to_string(subject.size()) + ':' + subject + std::string(variant));
+  Row& row = entry->second;
+  std::string target = shortened(event.target);
+  std::string exe = shortened(event.exe);
+  if (is_new) {
+    bytes_ += entry->first.size();
+    row.subject = subject;
+    row.importance = importance;
+  } else {
     row.importance = std::max(row.importance, importance);
-    row.has_other_targets |= row.target != event.target && row.target != shortened(event.target);
-    row.has_other_programs |= row.exe != event.exe && row.exe != shortened(event.exe);
+    row.has_other_targets |= row.target != target;
+    row.has_other_programs |= row.exe != exe;
   }
   if (time_of(event) < row.period.first_us) {
-    assign_shortened(row.op, event.op);
-    assign_shortened(row.target, event.target);
-    assign_shortened(row.layer, event.layer);
-    assign_shortened(row.rule, event.rule);
-    assign_shortened(row.exe, event.exe);
+    row.op = shortened(event.op);
+    row.target = std::move(target);
+    row.layer = shortened(event.layer);
+    row.rule = shortened(event.rule);
+    row.exe = std::move(exe);
   }
   row.period.include(time_of(event));
   row.counts.add(Counts::of(event));
@@ -71,9 +58,7 @@ void Tally::forget_lesser_half() {
                    [](auto left, auto right) { return outranks(left->second, right->second); });
   for (auto lesser = middle; lesser != entries.end(); ++lesser) {
     bytes_ -= (*lesser)->first.size();
-    auto forgotten = rows_.extract(*lesser);
-    // A long subject would stay outside the limit on bytes.
-    if (forgotten.key().size() <= kLongestShown) spares_.push_back(std::move(forgotten));
+    rows_.erase(*lesser);
   }
   has_forgotten_ = true;
 }

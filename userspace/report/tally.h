@@ -12,22 +12,20 @@ namespace cordon::reporting {
 // subject that matters is found even if it first comes after a flood.
 class Tally {
  public:
-  struct Sums {
+  struct Row {
+    std::string subject;
     Counts counts;
     Period period;
-    uint32_t ops = 0;  // a bit for each cordon_op
-    bool has_other_targets = false;
-    bool has_other_programs = false;
-  };
-  struct Row : Sums {
-    std::string subject;
     int importance = 0;  // outranks any count
+    uint32_t ops = 0;    // a bit for each cordon_op
     // These are of the earliest event, and shortened.
     std::string op;
     std::string target;
     std::string layer;
     std::string rule;
     std::string exe;
+    bool has_other_targets = false;
+    bool has_other_programs = false;
   };
 
   // A table that fits the processor's cache takes a flood much faster.
@@ -43,14 +41,9 @@ class Tally {
   [[nodiscard]] bool has_forgotten() const { return has_forgotten_; }
 
  private:
-  // For the key in `key_`.
-  Row& new_row(const std::string& subject, int importance);
   void forget_lesser_half();
 
   std::unordered_map<std::string, Row> rows_;
-  // In a flood most rows are soon forgotten, and using their memory again is faster than allocating.
-  std::vector<decltype(rows_)::node_type> spares_;
-  std::string key_;
   size_t most_rows_;
   size_t bytes_ = 0;
   bool has_forgotten_ = false;

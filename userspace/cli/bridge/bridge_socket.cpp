@@ -31,7 +31,7 @@ Fd connect_to_package(const nlohmann::json& owner) {
               offsetof(sockaddr_un, sun_path) + 1 + name_size) != 0 ||
       getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
       peer.pid != owner.at("pid") ||
-      std::to_string(Process::open(peer.pid).start_time()) != owner.at("started"))
+      std::to_string(Process::open(peer.pid).start_time()) != owner.at("started").get<std::string>())
     throw Error("the program that wrapped this command has ended, or does not answer", "Wrap it again.");
   return connection;
 }

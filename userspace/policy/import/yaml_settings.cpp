@@ -43,7 +43,7 @@ class YamlReader {
 
  private:
   static nlohmann::json scalar(const yaml_node_t& node) {
-    const std::string text(reinterpret_cast<const char*>(node.data.scalar.value), node.data.scalar.length);
+    std::string text(reinterpret_cast<const char*>(node.data.scalar.value), node.data.scalar.length);
     if (node.data.scalar.style != YAML_PLAIN_SCALAR_STYLE) return text;
     if (text.empty() || text == "~") return nullptr;
     const nlohmann::json plain = nlohmann::json::parse(
