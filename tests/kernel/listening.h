@@ -64,7 +64,9 @@ class Listening : public Fixture {
   // How it ended, in words.
   [[nodiscard]] std::string closing_of(const Json& question) const {
     const auto closings = [&] {
-      return heard("op", "answer\",\"id\":\"" + question.at("id").template get<std::string>());
+      std::vector<Json> found = heard("id", question.at("id").template get<std::string>());
+      std::erase_if(found, [](const Json& event) { return event.at("op") != "answer"; });
+      return found;
     };
     return comes_true([&] { return !closings().empty(); }, std::chrono::seconds(200))
                ? closings()[0].at("message")
