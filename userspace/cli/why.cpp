@@ -110,9 +110,8 @@ void screen(Answer& answer, const std::string& path, const Policy& policy) {
 
 // The paths by which the innermost layer goes: the host's, or a container's.
 struct PathView {
-  PathView(const Description::Layer& layer, const std::string& name)
-      : is_hosts(layer.mounts_pid == 0), is_containers_own(!is_hosts && layer.kind == CORDON_SANDBOX) {
-    if (is_containers_own) {
+  PathView(const Description::Layer& layer, const std::string& name) : is_hosts(layer.mounts_pid == 0) {
+    if (!is_hosts && layer.kind == CORDON_SANDBOX) {
       container.emplace(describe_sandbox(name));
       root = container->root();
       mountinfo = container->mountinfo();
@@ -124,15 +123,14 @@ struct PathView {
   }
 
   const bool is_hosts;
-  const bool is_containers_own;  // and not that of an attachment to one
-  std::optional<ContainerView> container;
+  std::optional<ContainerView> container;  // not for an attachment to one
   std::string root;
   std::string mountinfo;
 };
 
 void add_layers_answer(Verdict& verdict, Description::Layer& layer, const PathView& view, Question question,
                        bool is_alone) {
-  Policy policy = policy_of(layer, view.root, view.is_containers_own && layer.kind == CORDON_GUARDRAIL);
+  Policy policy = policy_of(layer, view.root, view.container && layer.kind == CORDON_GUARDRAIL);
   // As in cordond, a guardrail knows a container's volumes by the host's paths too.
   const bool has_two_views = layer.kind == CORDON_GUARDRAIL && !view.is_hosts;
   if (has_two_views) std::ranges::move(policy_of(layer, "").rules, std::back_inserter(policy.rules));

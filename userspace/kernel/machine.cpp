@@ -2,24 +2,19 @@
 
 #include <bpf/bpf.h>
 #include <net/if.h>
-#include <sys/stat.h>
 
 #include <mutex>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "base/paths.h"
+#include "base/process.h"
 
 namespace cordon {
 namespace {
 
 constexpr uint32_t kOnlyKey = 0;
 std::mutex machine_mutex;
-
-uint32_t namespace_number(const char* path) {
-  struct stat status {};
-  checked(stat(path, &status), "inspect", path);
-  return static_cast<uint32_t>(status.st_ino);
-}
 
 // Asked by root for a device that it lacks, the kernel runs modprobe twice.
 uint32_t index_of_device(const std::string& name) {
@@ -44,8 +39,8 @@ void MachineNotes::update(const Change& change) const {
 }
 
 void MachineNotes::refresh() const {
-  static const uint32_t processes = namespace_number("/proc/self/ns/pid");
-  static const uint32_t network = namespace_number("/proc/self/ns/net");
+  static const uint32_t processes = namespace_number(open_file("/proc/self/ns/pid", O_RDONLY));
+  static const uint32_t network = namespace_number(open_file("/proc/self/ns/net", O_RDONLY));
   update([](cordon_machine& machine) {
     machine.pid_namespace = processes;
     machine.mirror_network = network;

@@ -18,7 +18,7 @@ class Marks {
     std::string mountinfo;
     std::map<uint32_t, uint32_t> serials;  // by device
   };
-  // Reads an open mountinfo, gives each filesystem in it a serial, and attaches the hooks that they need.
+  // Reads a mount table, gives each filesystem in it a serial, and attaches the hooks that they need.
   [[nodiscard]] Placement place_filesystems(const std::function<std::string()>& read_table) const;
   static std::string read_mounts(int mountinfo);
 

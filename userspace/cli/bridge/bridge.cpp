@@ -25,7 +25,7 @@ Bridge::Bridge(BridgeSocket& socket)
 void Bridge::separate_terminal() {
   // Through /dev/tty, it could read what is typed for the caller, or forge the caller's questions.
   if (!request_.terminal && terminal_among_streams() != 0) return;
-  if (request_.settings.empty()) {
+  if (!request_.is_for_srt()) {
     checked(setsid(), "start a session");
   } else if (const Fd shared(open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC));
              shared && getsid(0) != getpid()) {
@@ -73,9 +73,8 @@ int Bridge::conclude(const Exited& exited) {
                   {"has_all_events", exited.has_all_events},
                   {"summary", summary_.text()}}}});
   // A caller of srt's interface may be waiting for us, and read nothing meanwhile.
-  const bool is_for_srt = !request_.settings.empty();
-  socket_.flush(is_for_srt ? Timeout(1s) : kForever);
-  if (!is_for_srt) socket_.hang_up();
+  socket_.flush(request_.is_for_srt() ? Timeout(1s) : kForever);
+  if (!request_.is_for_srt()) socket_.hang_up();
   return status;
 }
 

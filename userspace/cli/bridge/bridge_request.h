@@ -20,6 +20,8 @@ struct BridgeRequest {
   // Throws for a wrong policy or rule.
   [[nodiscard]] PolicyChoice choice(const Context& context) const;
 
+  [[nodiscard]] bool is_for_srt() const { return !settings.empty(); }
+
   struct Named {
     std::string text;
     bool is_document = false;  // in JSON; otherwise a file or a preset

@@ -45,8 +45,6 @@ Http2Stream::~Http2Stream() {
   connection_->note_idleness();
 }
 
-void Http2Stream::ring() { change_.ring(); }
-
 void Http2Stream::require_open() const {
   if (closing_ || is_over_) throw Error(closing_.value_or("the request is over"));
 }
@@ -80,7 +78,7 @@ std::optional<HttpHead> Http2Stream::take_end_of_head(bool ends_stream) {
   head.has_body = has_final_head_ && !ends_stream && !answers_head_ && !head.has_bodiless_status();
   if (is_to_client()) return head;
   responses_.push_back(std::move(head));
-  ring();
+  change_.ring();
   return std::nullopt;
 }
 
@@ -89,22 +87,22 @@ void Http2Stream::take_data(std::string_view bytes) {
   if (incoming_.empty() || incoming_.back().size() + bytes.size() > kPieceBytes)
     incoming_.emplace_back().reserve(bytes.size() > kPieceBytes / 16 ? kPieceBytes : 0);
   incoming_.back() += bytes;
-  ring();
+  change_.ring();
 }
 
 void Http2Stream::take_end() {
   has_read_all_ = true;
-  ring();
+  change_.ring();
 }
 
 void Http2Stream::take_sent_end() {
   has_sent_all_ = true;
-  ring();
+  change_.ring();
 }
 
 void Http2Stream::take_close(std::string cause) {
   closing_ = std::move(cause);
-  ring();
+  change_.ring();
   if (is_to_client() && !has_sent_all_) depart();
 }
 
@@ -168,7 +166,7 @@ ssize_t Http2Stream::on_data_wanted(nghttp2_session* session, int32_t id, uint8_
 std::string_view Http2Stream::give(size_t size) {
   const std::string_view bytes = std::string_view(outgoing_).substr(sent_, size);
   sent_ += size;
-  if (sent_ == outgoing_.size()) ring();
+  if (sent_ == outgoing_.size()) change_.ring();
   return bytes;
 }
 
@@ -233,7 +231,7 @@ Task<> Http2Stream::finish(std::vector<Field> last_fields) {
 void Http2Stream::end() {
   if (std::exchange(is_over_, true)) return;
   incoming_.clear();
-  ring();
+  change_.ring();
   if (closing_ || id_ <= 0 || (has_sent_all_ && has_read_all_)) return;
   // A client whose response is whole is only asked to stop sending.
   const uint32_t to_client = has_sent_all_ ? NGHTTP2_NO_ERROR : NGHTTP2_INTERNAL_ERROR;

@@ -43,7 +43,6 @@ class Http2Stream : public HttpStream, public std::enable_shared_from_this<Http2
   [[nodiscard]] bool is_to_client() const { return static_cast<bool>(connection_->handler_); }
   void require_open() const;
   void wake_sender();
-  void ring();
   void widen_window(size_t taken);
 
   std::shared_ptr<Http2Connection> connection_;

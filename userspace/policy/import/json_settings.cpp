@@ -110,6 +110,12 @@ std::string JsonSetting::text() const {
   return value_ ? value_->get<std::string>() : "";
 }
 
+bool JsonSetting::is_set_to(const std::string& value, const std::string& other) const {
+  if (value_ && text() != value && text() != other)
+    throw error("has an unknown value", fmt::format(R"(Write "{}" or "{}".)", other, value));
+  return text() == value;
+}
+
 uint64_t JsonSetting::count() const {
   if (value_ && !value_->is_number_unsigned())
     throw error("must be a whole number", "Write it without quotes.");

@@ -30,6 +30,8 @@ class JsonSetting {
   [[nodiscard]] std::vector<std::string> keys() const;
   [[nodiscard]] uint64_t count() const;
   [[nodiscard]] std::string port() const;
+  // Throws for any text but these two.
+  [[nodiscard]] bool is_set_to(const std::string& value, const std::string& other) const;
   [[nodiscard]] bool is_object() const;
   [[nodiscard]] bool is_list() const;
   // Anything but missing, false and an empty list.

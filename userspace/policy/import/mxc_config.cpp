@@ -19,12 +19,6 @@ constexpr const char* kMxcSystemPaths =
 constexpr const char* kMxcDevices =
     "/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty /dev/ptmx /dev/pts/ptmx";
 
-bool chooses(const JsonSetting& setting, const std::string& value, const std::string& by_default) {
-  if (setting && setting.text() != value && setting.text() != by_default)
-    throw setting.error("has an unknown value", fmt::format(R"(Write "{}" or "{}".)", value, by_default));
-  return setting.text() == value;
-}
-
 // A folder and all that its links lead to.
 class Places {
  public:
@@ -98,20 +92,20 @@ class MxcReader {
         "defaultPolicy enforcementMode allowLocalNetwork allowedHosts blockedHosts proxy egress ingress");
     refuse_unknown_keys(runtime, "networkProxy");
     refuse_unknown_keys(network["ingress"], "default hostLoopback");
-    if (network["allowLocalNetwork"].flag() || chooses(network["ingress"]["default"], "allow", "deny") ||
-        chooses(network["ingress"]["hostLoopback"], "allow", "deny"))
+    if (network["allowLocalNetwork"].flag() || network["ingress"]["default"].is_set_to("allow", "deny") ||
+        network["ingress"]["hostLoopback"].is_set_to("allow", "deny"))
       policy_.note(
           network,
           "opens local ports without naming them: add each to listen, or to allow as localhost:PORT");
     const bool has_proxy = network["proxy"] || runtime["networkProxy"];
-    if ((network["egress"] &&
-         (network["defaultPolicy"] || network["allowedHosts"] || network["blockedHosts"])) ||
-        (has_proxy &&
-         (network["egress"]["allow"].says_something() || network["egress"]["deny"].says_something())))
+    const bool has_host_rules =
+        network["defaultPolicy"] || network["allowedHosts"] || network["blockedHosts"];
+    const bool has_address_rules =
+        network["egress"]["allow"].says_something() || network["egress"]["deny"].says_something();
+    if ((network["egress"] && has_host_rules) || (has_proxy && has_address_rules))
       throw network["egress"].error("cannot be used beside lists of hosts or a proxy",
                                     "mxc refuses that too.");
-    if (runtime["networkProxy"] &&
-        (network["defaultPolicy"] || network["allowedHosts"] || network["blockedHosts"] || network["proxy"]))
+    if (runtime["networkProxy"] && (has_host_rules || network["proxy"]))
       throw runtime["networkProxy"].error("cannot be used beside lists of hosts or another proxy",
                                           "mxc refuses that too.");
     read_proxy(network["proxy"]);
@@ -151,7 +145,7 @@ class MxcReader {
   }
 
   void read_hosts(const JsonSetting& network) {
-    bool allows_addresses = chooses(network["defaultPolicy"], "allow", "block");
+    bool allows_addresses = network["defaultPolicy"].is_set_to("allow", "block");
     const std::vector<JsonSetting> allowed = network["allowedHosts"].items();
     // Some of mxc's backends then take the list as all that is allowed.
     if (allows_addresses && !allowed.empty())
@@ -219,7 +213,8 @@ class MxcReader {
 
   void read_egress(const JsonSetting& egress) {
     refuse_unknown_keys(egress, "default allow deny");
-    if (chooses(egress["default"], "allow", "deny")) policy_.add(RuleKind::kNetAllow, egress["default"], "*");
+    if (egress["default"].is_set_to("allow", "deny"))
+      policy_.add(RuleKind::kNetAllow, egress["default"], "*");
     for (const JsonSetting& rule : egress["allow"].items()) read_rule(rule, true);
     for (const JsonSetting& rule : egress["deny"].items()) read_rule(rule, false);
   }

@@ -20,15 +20,9 @@ constexpr const char* kAlwaysUnwritable =
     ".idea "
     ".claude/commands .claude/agents .git/hooks";
 
-bool is_set_to(const JsonSetting& setting, const std::string& value, const std::string& other) {
-  if (setting && setting.text() != value && setting.text() != other)
-    throw setting.error("has an unknown value", fmt::format(R"(Write "{}" or "{}".)", other, value));
-  return setting.text() == value;
-}
-
 bool is_masked(const JsonSetting& entry) {
   if (!entry["mode"]) throw entry.error("has no mode", R"(Add "mode": "deny" or "mask".)");
-  return is_set_to(entry["mode"], "mask", "deny");
+  return entry["mode"].is_set_to("mask", "deny");
 }
 
 }  // namespace
@@ -86,7 +80,7 @@ void SandboxSettings::read_filesystem(const JsonSetting& files) {
       imported_.warnings);
   add(RuleKind::kRead, files, "/");
   if (files["disabled"].flag()) return add(RuleKind::kWrite, files["disabled"], "/");
-  if (is_set_to(files["default"], "allow", "deny")) add(RuleKind::kWrite, files["default"], "/");
+  if (files["default"].is_set_to("allow", "deny")) add(RuleKind::kWrite, files["default"], "/");
   for (const auto& [key, kind] : {std::pair("denyRead", RuleKind::kDeny),
                                   {"allowRead", RuleKind::kRead},
                                   {"allowWrite", RuleKind::kWrite},
@@ -123,7 +117,7 @@ void SandboxSettings::read(const JsonSetting& settings, const std::string& more_
       "javaAgentJarPath windows git " +
           more_keys,
       imported_.warnings);
-  if (is_set_to(settings["default"], "allow", "deny")) {
+  if (settings["default"].is_set_to("allow", "deny")) {
     throw settings["default"].error(R"(is "allow", which srt honours on macOS only)",
                                     R"(Set filesystem.default to "allow" instead.)");
   }
