@@ -38,7 +38,7 @@ GLOBAL int gives_device_away(struct request* request, __u64 inode) {
 INLINE int judge_change(struct request* request, struct dentry* dentry, struct inode* inode) {
   request->flags |= WANTS_WRITE;
   if (!find_layers(request) || is_acting_for_overlay(request)) return 0;
-  if (gives_device_away(request, address_of(inode))) return -EPERM;
+  if (request->flags & CHANGES_OWNER && gives_device_away(request, address_of(inode))) return -EPERM;
   if (inode && request->sandboxes && pending_copy(dentry, inode)) return -EACCES;
   if (inode && !has_other_names(dentry, inode) &&
       is_plainly_allowed(request, dentry, inode->i_mode, PLAIN_CHANGE))

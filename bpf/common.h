@@ -70,12 +70,9 @@ struct object {
   __u16 inherited_write;
 };
 
-// A file's folder, as it was while rename_lock had this sequence.
-struct glance {
-  __u64 folder;
-  __u64 folder_inode;
-  __u32 sequence;
-  __u32 name_length;
+struct stamped_folder {
+  __u64 dentry;
+  __u64 stamp;
 };
 
 enum request_flag {
@@ -110,7 +107,7 @@ struct request {
   union {
     struct object destination;
     struct cordon_endpoint endpoint;
-    struct glance glance;
+    struct stamped_folder top;
     struct {
       __u64 unused;  // a destination's address
       __u64 number;
@@ -121,7 +118,7 @@ struct request {
     __u64 client_task;  // for which a gateway speaks
     __u64 arguments;    // of a program that is starting
     __u64 approver;     // of a vetted copy
-    __u64 name;         // of the subject, on the short way
+    __u64 name;         // for BY_NAME
   };
   __u32 number;
   __u32 detail;
@@ -186,16 +183,19 @@ INLINE void* table_at(__u32* segment, __u32 table, __u32 offset) {
 }
 
 // Hides a pointer from the verifier. It can then go to a global function, or be tested for NULL: newer
-// verifiers take a hook's arguments for never NULL, and remove such a test.
+// verifiers take a hook's arguments for never NULL, and remove such a test. It takes the result of a
+// byte swap for a plain number.
 INLINE __u64 address_of(const void* pointer) {
-  __u64 address = 0;
-  bpf_probe_read_kernel(&address, sizeof(address), (const void*)&pointer);
+  __u64 address = (__u64)pointer;
+  asm volatile("%0 = be64 %0; %0 = be64 %0" : "+r"(address));
   return address;
 }
 
+#define STIRRING 0x9e3779b97f4a7c15ULL
+
 // A step of a hash. It loses nothing, so two values that differ still differ after it.
 INLINE __u64 stir(__u64 value) {
-  value *= 0x9e3779b97f4a7c15ULL;
+  value *= STIRRING;
   return value ^ value >> 32;
 }
 

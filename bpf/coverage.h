@@ -160,6 +160,21 @@ GLOBAL int find_layers(struct request* request) {
   return keep_concerned_layers(request, CURRENT_TASK);
 }
 
+// These two are for a hook that the whole machine calls so often that one more call would show.
+INLINE bool is_known_to_have_no_layer(__u64 cgroup_id) {
+  struct cordon_coverage* notes = coverage_notes();
+  if (!notes) return false;
+  __u64 checksum = *(volatile __u64*)&notes->known[cgroup_id % CORDON_KNOWN_CGROUPS].checksum;
+  return !(checksum & NOTE_BYTE) &&
+         checksum == checksum_of_note(*(volatile __u64*)&notes->epoch, cgroup_id, 0);
+}
+
+INLINE bool find_layers_in_place(struct request* request, __u64 cgroup_id) {
+  if (recall_layers(request, cgroup_id) && has_only_plain_sandboxes(request)) return request->layer_count;
+  request->first_slots = request->layer_count = request->sandboxes = 0;
+  return find_layers(request);
+}
+
 // For a hook that only sandboxes concern, and that reports nothing.
 INLINE bool find_sandboxes(struct request* request) {
   request->op = CORDON_OP_COUNT;

@@ -63,7 +63,7 @@ GLOBAL int add_path(struct event_buffer* buffer, __u32 text, __u64 dentry) {
 }
 
 // For a request BY_NAME. It comes before its folder's path.
-GLOBAL int add_name(struct event_buffer* buffer, struct request* request) {
+INLINE int add_name(struct event_buffer* buffer, struct request* request) {
   if (!buffer || !request || !(request->flags & BY_NAME)) return 0;
   __u32 length = request->number & (NAME_BYTES - 1);
   buffer->text = CORDON_TEXT_TARGET;
@@ -168,7 +168,7 @@ GLOBAL int add_target(struct event_buffer* buffer, struct request* request) {
   return 0;
 }
 
-GLOBAL int try_claim(__u32 index) {
+INLINE int try_claim(__u32 index) {
   struct event_buffer* buffer = bpf_map_lookup_elem(&drafts, &index);
   return buffer && __sync_val_compare_and_swap(&buffer->claimed, 0, 1) == 0;
 }

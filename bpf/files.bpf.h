@@ -3,9 +3,9 @@
 #pragma once
 
 #include "ecryptfs.h"
-#include "folder_cache.bpf.h"
 #include "move_verdicts.h"
 #include "report.h"
+#include "short_way.h"
 
 // Overlayfs opens the file of a layer after the hook has judged the overlay's own.
 INLINE bool is_overlay_backing(struct file* file) {
@@ -33,8 +33,10 @@ MAP(unlisted_folders, BPF_MAP_TYPE_INODE_STORAGE, int, __u8, 0, BPF_F_NO_PREALLO
 
 SEC("lsm/file_open")
 int BPF_PROG(file_open, struct file* file) {
+  __u64 cgroup_id = bpf_get_current_cgroup_id();
+  if (is_known_to_have_no_layer(cgroup_id) && !(file->f_mode & FMODE_WRITE)) return 0;
   struct request request = {.target = CORDON_TARGET_PATH};
-  bool is_covered = find_layers(&request);
+  bool is_covered = find_layers_in_place(&request, cgroup_id);
   if (!request.sandboxes && (file->f_mode & (FMODE_WRITE | FMODE_CREATED)) == FMODE_WRITE)
     disown(file->f_path.dentry, file->f_inode);
   if (!is_covered) return 0;
@@ -113,10 +115,16 @@ int BPF_PROG(path_notify, const struct path* path) {
   return enforce_or_wait(&request, judge_use);
 }
 
+// 0 for a new name.
+INLINE __u32 mode_of(struct dentry* dentry) {
+  struct inode* inode = dentry->d_inode;
+  return inode && address_of(inode) ? inode->i_mode : 0;
+}
+
 INLINE int create(struct dentry* dentry, __u32 type) {
   struct request request = {.op = CORDON_OP_CREATE, .target = CORDON_TARGET_PATH, .detail = type};
   if (!find_layers(&request)) return 0;
-  bool is_plain = is_plainly_allowed(&request, dentry, BPF_CORE_READ(dentry, d_inode, i_mode), PLAIN_CHANGE);
+  bool is_plain = is_plainly_allowed(&request, dentry, mode_of(dentry), PLAIN_CHANGE);
   // file_open marks what an open creates, a moment later. That will do where ownership decides nothing.
   if (is_plain && type == S_IFREG && is_in_open_call()) return 0;
   if (!is_plain) describe_with_folder(&request, &request.subject, dentry);
@@ -146,6 +154,7 @@ SEC("lsm/d_instantiate")
 int BPF_PROG(d_instantiate, struct dentry* dentry, struct inode* inode) {
   unsigned long magic = inode->i_sb->s_magic;
   if (magic == SOCKFS_MAGIC || magic == PIPEFS_MAGIC) return 0;
+  forget_path(dentry);
   // Terminals and message queues are born without a path hook, and are never looked up from a disk.
   bool for_this_run = magic == DEVPTS_SUPER_MAGIC || magic == MQUEUE_MAGIC;
   if (!keeps_promise(dentry, inode) && !for_this_run) return 0;
@@ -157,7 +166,7 @@ int BPF_PROG(d_instantiate, struct dentry* dentry, struct inode* inode) {
 INLINE int remove_name(struct dentry* dentry) {
   struct request request = {.op = CORDON_OP_REMOVE, .target = CORDON_TARGET_PATH};
   if (!find_layers(&request)) return 0;
-  if (is_plainly_allowed(&request, dentry, BPF_CORE_READ(dentry, d_inode, i_mode), PLAIN_CHANGE)) return 0;
+  if (is_plainly_allowed(&request, dentry, mode_of(dentry), PLAIN_CHANGE)) return 0;
   describe(&request, &request.subject, dentry);
   return enforce_or_wait(&request, judge_remove);
 }

@@ -28,7 +28,7 @@ GLOBAL int known_number(__u64 pid) {
 }
 
 // Whether the current task is in neither this pid namespace nor one beneath it. No task can leave one.
-GLOBAL int is_outside_namespace(__u32 pid_namespace) {
+INLINE int is_outside_namespace(__u32 pid_namespace) {
   struct pid* pid = bpf_get_current_task_btf()->thread_pid;
   __u32 level = pid->level;
   __u64 address = address_of(pid);

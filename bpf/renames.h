@@ -10,8 +10,10 @@ const volatile __u64 rename_lock_address;  // cordond sets it before loading
 
 #define OF_ONE_PATH (1ULL << 63)
 
-// arm64 may otherwise read a name before or after the counters that are to enclose it.
+// The compiler, or an arm64 processor, may otherwise read a name before or after the counters that are to
+// enclose it.
 INLINE void order_reads(void) {
+  barrier();
 #if defined(__TARGET_ARCH_arm64)
   __u32 word = 0;
   word = __sync_val_compare_and_swap(&word, 0, 0);

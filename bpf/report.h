@@ -88,17 +88,17 @@ GLOBAL int report(struct request* request, __u32 recipient, __u32 judge, __u32 v
 // A tally holds the verdict of the innermost layer that refused, with that layer's index.
 enum { TALLY_SHIFT = 28, TALLY_VERDICT = (1 << TALLY_SHIFT) - 1 };
 
-GLOBAL int revision_of(__u32 table) {
+INLINE int revision_of(__u32 table) {
   __u32* segment = segment_of(table);
   return segment ? (int)((struct cordon_table*)table_at(segment, table, 0))->revision : 0;
 }
 
-GLOBAL int recorded_by(__u32 table) {
+INLINE int recorded_by(__u32 table) {
   __u32* segment = segment_of(table);
   return segment ? (int)((struct cordon_table*)table_at(segment, table, 0))->recorded : 0;
 }
 
-GLOBAL int share_audience(struct request* request, __u32 one, __u32 other) {
+INLINE int share_audience(struct request* request, __u32 one, __u32 other) {
   if (!request) return false;
   struct cordon_layer* first = layer_at(request, one);
   struct cordon_layer* second = layer_at(request, other);

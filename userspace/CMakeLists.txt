@@ -12,7 +12,8 @@ function(cordon_folder name)
 endfunction()
 
 # `cordon` starts once for each of an agent's commands, and loading libraries would be a quarter of that. So it links
-# fmt, ncurses, libyaml and libstdc++ in, and opens libmount, libidn2, libmd, PCRE2 and libsystemd only when it calls them.
+# fmt, ncurses, libyaml, libcap and libstdc++ in, has its seccomp filter made beforehand, and opens libmount, libidn2,
+# libmd, PCRE2 and libsystemd only when it calls them.
 cordon_folder(base Microsoft.GSL::GSL Boost::headers ${CMAKE_DL_LIBS})
 set_source_files_properties(base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(cordon-base-code SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>
@@ -42,7 +43,7 @@ target_include_directories(cordon-protocol-code SYSTEM PRIVATE ${MSGPACK_INCLUDE
 # The first two are slow to compile. Only the launcher and the gateway call the last, and they have policy/model.
 set_source_files_properties(protocol/messages.cpp protocol/messages_reading.cpp protocol/proxy_logins.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-cordon_folder(host cordon::base PkgConfig::libcap)
+cordon_folder(host cordon::base ${CAP_LIBRARY})
 cordon_folder(kernel cordon::protocol cordon::host PkgConfig::libbpf)
 add_dependencies(cordon-kernel-code cordon-skeleton)
 target_include_directories(cordon-kernel-code SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/bpf)
@@ -64,8 +65,13 @@ target_compile_definitions(cordon-gateway-code PUBLIC BOOST_ASIO_HAS_CO_AWAIT BO
 # see that Boost's operator new and delete for their frames belong together.
 target_compile_options(cordon-gateway-code PUBLIC
                        "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-Wno-mismatched-new-delete>")
-cordon_folder(launch cordon::compiler cordon::events cordon::secrets cordon::host PkgConfig::libseccomp
-              Threads::Threads)
+cordon_folder(launch cordon::compiler cordon::events cordon::secrets cordon::host Threads::Threads)
+add_executable(cordon-make-filter launch/command_filter/main.cpp)
+target_link_libraries(cordon-make-filter PRIVATE cordon::base PkgConfig::libseccomp)
+set_target_properties(cordon-make-filter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_custom_command(OUTPUT command_filter.cpp DEPENDS cordon-make-filter COMMAND cordon-make-filter command_filter.cpp)
+target_sources(cordon-launch-code PRIVATE command_filter.cpp)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/command_filter.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cordon_folder(authoring cordon::import cordon::compiler cordon::events)
 cordon_folder(cli cordon::launch cordon::authoring cordon::report CLI11::CLI11 ${NCURSES_LIBRARY} ${TERMINFO_LIBRARY})
 set_source_files_properties(cli/watch/screen.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

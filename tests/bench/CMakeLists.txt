@@ -5,9 +5,12 @@ add_dependencies(cordon-tests cordon-bench-recording)
 add_executable(cordon-bench-compiling compiling.cpp)
 target_link_libraries(cordon-bench-compiling PRIVATE cordon::compiler)
 
+add_executable(cordon-bench-empty-hooks empty_hooks.cpp)
+target_link_libraries(cordon-bench-empty-hooks PRIVATE cordon::base PkgConfig::libbpf)
+
 # Static, so that every sandbox can run it, and it starts in no time.
 add_executable(cordon-bench-loops loops.cpp)
 add_executable(cordon-bench-landlock landlock.cpp)
 target_link_options(cordon-bench-loops PRIVATE -static)
 target_link_options(cordon-bench-landlock PRIVATE -static)
-add_dependencies(cordon-tests cordon-bench-compiling cordon-bench-loops cordon-bench-landlock)
+add_dependencies(cordon-tests cordon-bench-compiling cordon-bench-empty-hooks cordon-bench-loops cordon-bench-landlock)

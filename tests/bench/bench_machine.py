@@ -12,9 +12,11 @@ UID = 2345
 NEIGHBOUR = "192.0.2.2"
 HOST = "bulk.example.org"
 MEGABYTES = 16
+PAGE_BYTES = {"80": MEGABYTES << 20, "81": 100, "9": 0}  # by port
 DEEP = "a/b/c/d/file.txt"  # with /home/bench/work, 8 names
 HOME = Path("/home/bench")
 WORK = HOME / "work"
+SCATTERED = [f"{WORK}/first/{number}/c/d/file.txt" for number in range(51)]  # as deep, each in folders of its own
 BIN = Path("/home/tools/bin")
 CGROUP = Path("/sys/fs/cgroup/bench/user/session")  # as deep as a log-in's
 ENVIRONMENT = {"HOME": str(HOME), "USER": "bench", "PATH": f"{BIN}:/usr/local/bin:/usr/bin:/bin"}
@@ -56,7 +58,7 @@ def write_policies() -> None:
 
 
 def fill_home() -> None:
-    deep = [WORK / DEEP, HOME / "outside" / DEEP, *(WORK / f"first/{number}/c/d/file.txt" for number in range(51))]
+    deep = [WORK / DEEP, HOME / "outside" / DEEP, *map(Path, SCATTERED)]
     for file in [*deep, HOME / ".ssh/id", HOME / "outside/file"]:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text("text\n")
@@ -107,8 +109,22 @@ def set_up(built: Path, srt: Path, scratch: Path) -> "list[subprocess.Popen[byte
     fill_home()
     copy_into_memory()
     return [subprocess.Popen(["nsenter", f"--net={scratch}/neighbour", BIN / "cordon-bench-loops", "free", "serve",
-                              NEIGHBOUR, port, size], env=ENVIRONMENT)
-            for port, size in [("80", str(MEGABYTES)), ("9", "0")]]
+                              NEIGHBOUR, port, str(size)], env=ENVIRONMENT)
+            for port, size in PAGE_BYTES.items()]
+
+
+def make_npm_project() -> None:
+    """It depends on ten packages of 200 files each, which npm then has in its cache."""
+    if (WORK / "web").exists():
+        return
+    shell(f"cp -aL $(dirname $(realpath $(which npm)))/.. {BIN.parent}/npm; ln -s ../npm/bin/npm-cli.js {BIN}/npm")
+    as_user(["sh", "-ec", """mkdir web; cd web; echo {} >package.json
+        for n in $(seq 0 9); do
+            cp -r ../repository/part$n package; echo '{"name":"part'$n'","version":"1.0.0"}' >package/package.json
+            tar -czf part$n.tgz package; rm -r package
+        done
+        printf '%s\\n' cache=.cache offline=true audit=false fund=false update-notifier=false >../npm-settings
+        npm install --silent --userconfig ../npm-settings ./part*.tgz"""])
 
 
 def make_large_workspace() -> Path:

@@ -16,6 +16,7 @@
 #include <cstdio>
 #include <functional>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace {
@@ -42,6 +43,33 @@ double time_of(int rounds, int repeats, const std::function<void()>& act) {
 }
 
 void open_and_close(const char* path) { close(must(open(path, O_RDONLY), path)); }
+
+// Of each file in turn, in this thread's own time, so that what runs beside it does not count.
+double time_opening_each(char** paths) {
+  constexpr int kOpens = 20'000;
+  const auto own_time = [] {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return 1e9 * static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec);
+  };
+  for (char** path = paths; *path != nullptr; path++) open_and_close(*path);
+  const double start = own_time();
+  char** path = paths;
+  for (int count = 0; count < kOpens; count++) {
+    open_and_close(*path);
+    if (*++path == nullptr) path = paths;
+  }
+  return (own_time() - start) / kOpens;
+}
+
+// A thousand times a second.
+[[noreturn]] void keep_renaming(std::string from) {
+  std::string to = from + ".moved";
+  for (auto due = std::chrono::steady_clock::now();; from.swap(to)) {
+    must(rename(from.c_str(), to.c_str()), "rename");
+    std::this_thread::sleep_until(due += std::chrono::milliseconds(1));
+  }
+}
 
 sockaddr_in address_of(const char* host, const char* port) {
   return {AF_INET, htons(std::stoi(port)), {inet_addr(host)}};
@@ -109,33 +137,35 @@ double time_working(char** command) {
   }
 }
 
-// One web page of this many MiB for each client, or with 0 nothing.
-[[noreturn]] void serve(const sockaddr_in& address, int megabytes) {
+// One web page of this size for each client, or with 0 nothing.
+[[noreturn]] void serve(const sockaddr_in& address, size_t size) {
   const int listener = must(socket(AF_INET, SOCK_STREAM, 0), "socket");
   must(bind(listener, reinterpret_cast<const sockaddr*>(&address), sizeof(address)), "bind");
   must(listen(listener, SOMAXCONN), "listen");
-  if (megabytes == 0) discard_all(listener);
+  if (size == 0) discard_all(listener);
   const std::string head =
-      "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: " + std::to_string(megabytes << 20) +
-      "\r\n\r\n";
+      "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: " + std::to_string(size) + "\r\n\r\n";
   for (std::vector<char> bytes(1 << 20);;) {
     const int connection = must(accept(listener, nullptr, nullptr), "accept");
     recv(connection, bytes.data(), bytes.size(), 0);
     send(connection, head.data(), head.size(), MSG_NOSIGNAL);
-    for (int sent = 0; sent < megabytes; sent++) send(connection, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    for (size_t sent = 0; sent < size; sent += bytes.size())
+      send(connection, bytes.data(), std::min(bytes.size(), size - sent), MSG_NOSIGNAL);
     close(connection);
   }
 }
 
 double time_act(const std::string& act, char** arguments) {
   if (act == "open") return time_of(41, 50, [=] { open_and_close(arguments[0]); });
+  if (act == "open-each") return time_opening_each(arguments);
+  if (act == "rename") keep_renaming(arguments[0]);
   if (act == "refuse")
     return time_of(1, 200, [=] { must(open(arguments[0], O_RDONLY) < 0 ? 0 : -1, "be refused"); });
   if (act == "connect") return time_connecting(address_of(arguments[0], arguments[1]));
   if (act == "send") return time_sending(address_of(arguments[0], arguments[1]));
   if (act == "run") return time_of(1, std::stoi(arguments[0]), [=] { run(arguments + 1); });
   if (act == "work") return time_working(arguments);
-  if (act == "serve") serve(address_of(arguments[0], arguments[1]), std::stoi(arguments[2]));
+  if (act == "serve") serve(address_of(arguments[0], arguments[1]), std::stoul(arguments[2]));
   // Each argument is a file in a folder of its own.
   int count = 0;
   for (; arguments[count] != nullptr; count++) must(access(arguments[count], F_OK), arguments[count]);

@@ -1,5 +1,6 @@
 // Saving a rule in a policy's text.
 #include "authoring/toml_edit.h"
+#include "base/utf8.h"
 #include "fuzz.h"
 #include "policy/import/policy_text.h"
 #include "policy/load/toml_reader.h"

@@ -23,8 +23,8 @@ TEST_F(Daemon, TheVerifierKeepsEveryProgramWhole) {
   EXPECT_GT(lines.size(), 40U);
   for (const std::string& line : lines) {
     // A handful of instructions means that the verifier took the judging for dead code.
-    const bool judges = !testing::Value(
-        line, testing::ContainsRegex(" (sb_delete|inode_free|gateway_get|getpeername.|recvmsg.)$"));
+    const bool judges =
+        !testing::Value(line, testing::ContainsRegex(" (sb_delete|gateway_get|getpeername.|recvmsg.)$"));
     EXPECT_GT(std::stoi(line), judges ? 300 : 30) << line;
   }
 }

@@ -1,4 +1,4 @@
-// Tries to make the hooks go by a folder's earlier state, from outside the sandbox and from inside.
+// Tries to make the hooks go by a path's earlier state, from outside the sandbox and from inside.
 #include <fmt/core.h>
 
 #include "machine.h"
@@ -16,7 +16,8 @@ class StaleFolders : public Enforcing, public testing::WithParamInterface<std::s
                                  : (GetParam() == "overlay" ? "/var/stale" : home_ + "/stale");
     must(fmt::format("rm -rf {0}; install -d -o tester {0}", top_), kRoot);
     outside("mkdir -p $top/open/a/b $top/shut; echo text >$top/open/a/b/file");
-    hold(fmt::format("--write {0} --deny {0}/shut --deny '{0}/**/keys/*/*'", top_));
+    // Were `open` above a denial that spells it out, a rename from outside would switch the short way off.
+    hold(fmt::format("--write {0} --deny {0}/shut --deny '/**/keys/*/*' --deny '/**/*.shut'", top_));
     // The second read finds the folder remembered.
     EXPECT_EQ(within(fmt::format("{0}; {0}", kReadDeepFile)), "text\ntext\n");
   }
@@ -30,7 +31,7 @@ class StaleFolders : public Enforcing, public testing::WithParamInterface<std::s
     return inside(fmt::format("top={}; {}", top_, script));
   }
 
-  // inside() renames, which would forget every folder. This waits for `change` and renames nothing.
+  // One shell runs both, so it keeps its folder and its descriptors while `change` is made outside.
   [[nodiscard]] std::string across(const std::string& before, const std::string& change,
                                    const std::string& after) const {
     outside(
@@ -47,6 +48,77 @@ TEST_P(StaleFolders, AFolderAboveIsRenamedFromOutside) {
   EXPECT_EQ(across("cd $top/open/a/b; cat file", "mv $top/open/a $top/shut/a",
                    "cat file 2>&- || echo refused; touch new 2>&- || echo refused"),
             "text\ntext\nrefused\nrefused\n");
+}
+
+// The hooks read only the last few names of a path, and stamp no more than 48.
+TEST_P(StaleFolders, AFolderFarAboveIsRenamed) {
+  for (const int depth : {1, 2, 3, 4, 5, 12, 60}) {
+    const std::string deep = fmt::format("far{0}/$(seq -s/ {0})", depth);
+    outside(fmt::format("mkdir -p $top/open/{0}; echo text >$top/open/{0}/file", deep));
+    EXPECT_EQ(across(fmt::format("cd $top/open/{}; cat file", deep),
+                     fmt::format("mv $top/open/far{} $top/shut", depth),
+                     "cat file 2>&- || echo refused; ls 2>&- || echo refused"),
+              "text\ntext\nrefused\nrefused\n")
+        << depth;
+  }
+}
+
+TEST_P(StaleFolders, AFolderIsRenamedInPlaceOrExchanged) {
+  EXPECT_EQ(
+      across("cd $top/open/a/b; cat file", "mv $top/open/a $top/open/keys", "cat file 2>&- || echo refused"),
+      "text\ntext\nrefused\n");
+  outside("mv $top/open/keys $top/open/a; mkdir $top/shut/other");
+  EXPECT_EQ(across("cd $top/open/a/b; cat file", "probe exchange $top/shut/other $top/open/a",
+                   "cat file 2>&- || echo refused"),
+            "text\ntext\nrefused\n");
+}
+
+TEST_P(StaleFolders, TheFileItselfIsRenamedOrLinked) {
+  EXPECT_EQ(across(kReadDeepFile, "ln $top/open/a/b/file $top/shut/link",
+                   "cat $top/shut/link 2>&- || echo refused"),
+            "text\ntext\nrefused\n");
+  EXPECT_EQ(across(kReadDeepFile, "mv $top/open/a/b/file $top/shut/file",
+                   "cat $top/shut/file 2>&- || echo refused"),
+            "text\ntext\nrefused\n");
+  outside("echo text >$top/open/a/b/notes");
+  EXPECT_EQ(
+      across("cd $top/open/a/b; echo more >>notes && echo written",
+             "mv $top/open/a/b/notes $top/open/a/b/.bashrc", "(echo more >>.bashrc) 2>&- || echo refused"),
+      "written\nwritten\nrefused\n");
+}
+
+// The kernel gives a freed dentry to the next that it needs, with its count of renames started afresh.
+TEST_P(StaleFolders, NewNamesTakeTheMemoryOfRemovedOnes) {
+  outside("cd $top/open/a; for n in $(seq 300); do echo >$n.open; done");
+  const std::string count = "cd $top/open/a; for file in *.*; do true 2>&- <$file && echo; done | wc -l";
+  // The sleeper keeps the folder's own dentry.
+  EXPECT_EQ(within(count + "; sleep 1000 >/dev/null 2>&1 &"), "300\n");
+  must(fmt::format("cd {}/open/a; rm *.open; echo 2 >/proc/sys/vm/drop_caches; sleep 0.5; "
+                   "for n in $(seq 600); do echo >$n.shut; done",
+                   top_),
+       kRoot);
+  EXPECT_EQ(within(count), "0\n");
+}
+
+TEST_P(StaleFolders, RenamedFoldersAreReadFromTheDiskAgain) {
+  outside("cd $top/open; for n in $(seq 50); do mkdir -p $n/a/b; echo >$n/a/b/f; done");
+  const auto drop_names = [this] { must("sync; echo 2 >/proc/sys/vm/drop_caches", kRoot); };
+  drop_names();
+  EXPECT_EQ(within("cat $(seq -f $top/open/%g/a/b/f 50) | wc -l"), "50\n");
+  outside("cd $top/open; for n in $(seq 50); do mv $n/a $n/keys; done");
+  drop_names();
+  EXPECT_EQ(within("cat $(seq -f $top/open/%g/keys/b/f 50) 2>&- | wc -l"), "0\n");
+}
+
+TEST_P(StaleFolders, NoRenameIsMissedWhileOthersRead) {
+  outside(
+      "mkfifo $top/go $top/went; for n in $(seq 40); do cat $top/go; mv $top/open/a $top/open/keys; "
+      "echo >$top/went; cat $top/go; mv $top/open/keys $top/open/a; echo >$top/went; done >/dev/null 2>&1 &");
+  EXPECT_EQ(within(R"sh(exec 2>&-; cd $top/open/a/b
+    while :; do true <file; done & reader=$!
+    turn() { : >$top/go; read -r line <$top/went; true <file && echo $1; }
+    for n in $(seq 40); do turn stale; turn back; done | sort | uniq -c | xargs; kill $reader)sh"),
+            "40 back\n");
 }
 
 TEST_P(StaleFolders, NewFoldersTakeTheMemoryOfRemovedOnes) {

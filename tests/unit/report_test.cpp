@@ -303,6 +303,28 @@ TEST(Report, AFloodIsBoundedAndHidesNoLateRefusal) {
   }
 }
 
+TEST(Report, ASubjectThatRepeatsAfterAFloodIsCountedWhole) {
+  reporting::Tally tally(10);
+  for (int index = 0; index < 1000; index++)
+    tally.add(decided(kDeny, CORDON_OP_READ, "/flood"), std::to_string(index));
+  ASSERT_TRUE(tally.has_forgotten());
+  Event first = decided(kDeny, CORDON_OP_WRITE, "/one");
+  Event later = decided(kDeny, CORDON_OP_READ, "/other");
+  first.time_us += kSecond;
+  later.time_us += 2 * kSecond;
+  for (const Event& event : {first, later, later}) tally.add(event, "repeated");
+  const reporting::Tally::Row& row = *tally.ranked().front();
+  EXPECT_EQ(row.subject, "repeated");
+  EXPECT_EQ(row.counts.refused, 3U);
+  EXPECT_EQ(row.period.first_us, first.time_us);
+  EXPECT_EQ(row.ops, 1U << CORDON_OP_READ | 1U << CORDON_OP_WRITE);
+  EXPECT_TRUE(row.has_other_targets);
+  EXPECT_FALSE(row.has_other_programs);
+
+  tally.add(later, "important", "", 1);
+  EXPECT_EQ(tally.ranked().front()->subject, "important");
+}
+
 TEST(Report, ALongNameKeepsBothEndsAndWholeCharacters) {
   const std::string name = fmt::format("/{}.pem", fmt::join(std::vector<std::string>(2000, "資"), ""));
   const std::string shown =

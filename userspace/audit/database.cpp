@@ -46,8 +46,8 @@ bool Statement::step() {
 int64_t Statement::number(int column) const { return sqlite3_column_int64(statement_.get(), column); }
 
 std::string_view Statement::text(int column) const {
-  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
-  return {bytes, static_cast<size_t>(sqlite3_column_bytes(statement_.get(), column))};
+  const auto size = static_cast<size_t>(sqlite3_column_bytes(statement_.get(), column));
+  return {size == 0 ? "" : static_cast<const char*>(sqlite3_column_blob(statement_.get(), column)), size};
 }
 
 Database::Database(const std::string& path, Access access) : database_(nullptr, sqlite3_close_v2) {

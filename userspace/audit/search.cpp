@@ -9,7 +9,7 @@
 namespace cordon {
 namespace {
 
-constexpr size_t kPageRows = 200;
+constexpr size_t kPageRows = 100;
 // The log of writes cannot be cleared while a statement reads, so each reads few rows, and not for long.
 constexpr int64_t kScannedRows = 20'000;
 constexpr std::chrono::seconds kPatience(10);
@@ -106,6 +106,7 @@ void search_store(const std::string& path, const Filter& filter, std::optional<u
   const Conditions conditions(filter, only_user);
   Database database(path, Database::Access::kRead);
   if (!has_schema(database)) return;
+  database.execute("PRAGMA mmap_size = 2147418112");  // the most that SQLite maps
   const int64_t highest = database.number("SELECT max(id) FROM events");
   int64_t next = database.number("SELECT min(id) FROM events");
   if (filter.last != 0) next = first_of_last(database, conditions, filter.last, next, highest);
@@ -116,6 +117,7 @@ void search_store(const std::string& path, const Filter& filter, std::optional<u
   while (next <= highest) {
     const int64_t end = std::min(next + kScannedRows, highest);
     std::vector<Event> page;
+    page.reserve(kPageRows);
     database.give_up_after(kPatience);
     for (conditions.start(rows, next, end); rows.step(); next = rows.number(id_column) + 1)
       page.push_back(read_event(rows));

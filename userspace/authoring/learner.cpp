@@ -6,6 +6,7 @@
 
 #include "base/symlinks.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "base/wording.h"
 #include "compiler/explain.h"
 #include "events/advice.h"

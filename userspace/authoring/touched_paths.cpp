@@ -8,6 +8,7 @@
 
 #include "base/symlinks.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "policy/import/policy_text.h"
 #include "policy/model/glob.h"
 

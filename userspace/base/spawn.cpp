@@ -10,14 +10,19 @@
 
 namespace cordon {
 
-Environment current_environment() {
+Environment environment_of(const std::vector<std::string>& entries) {
   Environment variables;
-  for (char** entry = environ; *entry != nullptr; entry++) {
-    const std::string_view text = *entry;
+  for (const std::string& text : entries) {
     const size_t equals = text.find('=');
-    if (equals != std::string_view::npos) variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+    if (equals != std::string::npos) variables.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
   return variables;
+}
+
+Environment current_environment() {
+  char** end = environ;
+  while (*end != nullptr) end++;
+  return environment_of({environ, end});
 }
 
 std::vector<std::string> environment_entries(const Environment& variables) {

@@ -34,6 +34,8 @@ enum class Errors { kCapture, kDiscard };
 Captured capture(const std::vector<std::string>& command, const Environment& variables,
                  Errors errors = Errors::kCapture);
 
+// Of NAME=value entries.
+Environment environment_of(const std::vector<std::string>& entries);
 Environment current_environment();
 // Each as NAME=value.
 std::vector<std::string> environment_entries(const Environment& variables);

@@ -18,8 +18,10 @@ class Parser {
   explicit Parser(std::string_view first_word) {
     app_.set_version_flag("--version", "cordon " CORDON_VERSION);
     app_.require_subcommand(0, 1);
-    add_run_command();
+    if (first_word != "exec") add_run_command();
     if (first_word == "run") return;
+    add_exec_command();
+    if (first_word == "exec") return;
     add_srt_command();
     if (first_word == "srt") return;
     add_question_commands();
@@ -95,6 +97,12 @@ class Parser {
     run.add_flag("--dry-run", arguments_.dry_run, "Run nothing; print the resolved policy as JSON");
   }
 
+  void add_exec_command() {
+    add("exec", exec_subcommand, "Run a command in a running sandbox: cordon exec NAME [--] COMMAND...")
+        .add_option("name", arguments_.name, "Its name or id")
+        ->required();
+  }
+
   void add_srt_command() {
     CLI::App& srt =
         add("srt", srt_command,
@@ -124,10 +132,6 @@ class Parser {
   }
 
   void add_watching_commands() {
-    add("exec", exec_subcommand, "Run a command in a running sandbox: cordon exec NAME [--] COMMAND...")
-        .add_option("name", arguments_.name, "Its name or id")
-        ->required();
-
     CLI::App& tail = add("tail", tail_command, "Show events as they happen");
     tail.add_flag("--json", arguments_.json, "Print one JSON object a line");
     tail.add_flag("--ask", arguments_.asks,

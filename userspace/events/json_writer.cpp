@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/utf8.h"
 #include "events/event_fields.h"
 
 namespace cordon {
@@ -11,11 +12,8 @@ using Json = nlohmann::ordered_json;
 
 // JSON cannot hold invalid UTF-8, so such a name also goes out as hex, and nothing is lost.
 void add_exact_bytes(Json& object, const std::string& key) {
-  const Json& value = object[key];
-  if (value.dump(-1, ' ', false, Json::error_handler_t::replace) ==
-      value.dump(-1, ' ', false, Json::error_handler_t::ignore))
-    return;
-  const std::string name = value;
+  const std::string name = object[key];
+  if (is_utf8(name)) return;
   object[key + "_hex"] =
       fmt::format("{:02x}", fmt::join(std::vector<unsigned char>(name.begin(), name.end()), ""));
 }

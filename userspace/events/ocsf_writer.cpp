@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "base/wording.h"
 #include "events/endpoint_text.h"
 #include "events/json_writer.h"
@@ -281,12 +282,6 @@ Json metadata_of(const Event& event) {
   if (event.seq != 0) metadata["sequence"] = narrowed(event.seq);
   if (event.truncated) metadata["is_truncated"] = true;
   return metadata;
-}
-
-bool is_utf8(const std::string& text) {
-  const Json value = text;
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace) ==
-         value.dump(-1, ' ', false, Json::error_handler_t::ignore);
 }
 
 // What the schema has no place for, or would round.

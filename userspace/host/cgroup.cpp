@@ -153,6 +153,8 @@ bool Cgroup::is_populated() const { return !read_file("cgroup.events", fd()).sta
 
 // A nested start that was under way can add a cgroup at the last moment.
 void Cgroup::destroy() const {
+  // The kernel removes only one that is empty, as most are by now.
+  if (is_cgroup_at(path_, id_) && rmdir(path_.c_str()) == 0) return;
   while (kill_all() && !remove_tree(path_)) {
   }
 }

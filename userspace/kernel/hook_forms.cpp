@@ -38,7 +38,6 @@ std::vector<std::string> expected_arguments(const std::string& program) {
       {"truncation_step", "inode int"},
       {"cred_prepare", ""},
       {"d_instantiate", "dentry inode"},
-      {"inode_free", "inode"},
       {"inode_unlink", "inode dentry"},
       {"inode_setattr", "dentry iattr"},
       {"inode_setattr_idmap", "mnt_idmap dentry iattr"},

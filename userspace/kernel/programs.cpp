@@ -5,6 +5,7 @@
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/random.h>
 
 #include <algorithm>
 #include <array>
@@ -77,6 +78,8 @@ void load(cordon_bpf& skeleton) {
   const KernelSymbols symbols = find_kernel_symbols();
   skeleton.rodata->rename_lock_address = symbols.rename_lock;
   skeleton.rodata->core_pattern_address = symbols.core_pattern;
+  checked(getrandom(&skeleton.rodata->stamp_seed, sizeof(skeleton.rodata->stamp_seed), 0),
+          "get random bytes");
   if (cordon_bpf__load(&skeleton) == 0) return;
   throw Error(system_error("load the BPF programs").what(),
               "`sudo cordond --verify --verbose` shows the kernel's reasons.");
@@ -117,7 +120,11 @@ Programs::Programs() : maps_(open_pins(kMapSet)), programs_(open_pins(name_of_bu
   load(*skeleton);
   for (const bpf_map* made : maps_of(*skeleton)) maps_[bpf_map__name(made)] = copy_of(bpf_map__fd(made));
   machine().refresh();
-  for (const bpf_program* program : programs_of(*skeleton)) {
+  // The hooks must forget paths from the moment that they remember any.
+  std::vector<bpf_program*> in_order = programs_of(*skeleton);
+  std::ranges::stable_partition(in_order,
+                                [&](const auto* each) { return each == skeleton->progs.d_instantiate; });
+  for (const bpf_program* program : in_order) {
     const char* name = bpf_program__name(program);
     const int loaded = bpf_program__fd(program);
     const bool is_attached_later = cgroup_attach_types_.contains(name) ||

@@ -17,7 +17,6 @@ namespace {
 int run_child(int gate, const std::vector<int>& inherited, const std::function<int()>& body) try {
   drop_privileges();
   write_all(gate, "!", "to the launcher");
-  // libseccomp does its work while cordond compiles.
   filter_system_calls();
   uint32_t slot = 0;
   if (TEMP_FAILURE_RETRY(recv(gate, &slot, sizeof(slot), MSG_WAITALL)) != sizeof(slot))

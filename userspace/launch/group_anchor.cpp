@@ -1,8 +1,11 @@
 #include "launch/group_anchor.h"
 
+#include <sched.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <csignal>
 
 #include "base/error.h"
@@ -11,16 +14,26 @@
 
 namespace cordon {
 
+namespace {
+
+// It shares its parent's memory, errno included, so it only makes calls that do not fail.
+int lie_at_anchor(void* leash) {
+  syscall(SYS_prctl, PR_SET_NAME, CORDON_ANCHOR_NAME, 0, 0, 0);
+  const auto kept = reinterpret_cast<uintptr_t>(leash);
+  if (kept > 0) syscall(SYS_close_range, 0, kept - 1, 0);
+  syscall(SYS_close_range, kept + 1, ~0U, 0);
+  char nothing = 0;
+  return static_cast<int>(syscall(SYS_read, kept, &nothing, 1));
+}
+
+}  // namespace
+
 GroupAnchor::GroupAnchor() {
   auto [ours, theirs] = make_socket_pair();
-  child_ = checked(fork(), "fork");
-  if (child_ == 0) {
-    prctl(PR_SET_NAME, CORDON_ANCHOR_NAME, 0, 0, 0);
-    dup2(theirs.get(), STDIN_FILENO);
-    close_range(STDIN_FILENO + 1, ~0U, 0);
-    char nothing = 0;
-    _exit(static_cast<int>(TEMP_FAILURE_RETRY(read(STDIN_FILENO, &nothing, 1))));
-  }
+  alignas(std::max_align_t) static std::array<char, 16384> stack;
+  child_ =
+      checked(clone(lie_at_anchor, stack.end(), CLONE_VM | SIGCHLD, reinterpret_cast<void*>(theirs.get())),
+              "start a helper");
   leash_ = std::move(ours);
   checked(setpgid(0, 0), "leave the caller's process group");
 }

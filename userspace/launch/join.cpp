@@ -22,9 +22,7 @@ namespace cordon {
 namespace {
 
 Environment variables_of(const Joined& joined) {
-  Environment variables;
-  for (const std::string& entry : joined.variables)
-    variables.emplace(entry.substr(0, entry.find('=')), entry.substr(entry.find('=') + 1));
+  Environment variables = environment_of(joined.variables);
   for (const char* name : {"TERM", "COLORTERM"}) {
     variables.erase(name);
     if (const char* value = std::getenv(name)) variables[name] = value;

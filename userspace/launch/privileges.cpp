@@ -1,9 +1,9 @@
 #include "launch/privileges.h"
 
 #include <grp.h>
+#include <linux/seccomp.h>
 #include <linux/securebits.h>
 #include <pwd.h>
-#include <seccomp.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
 
@@ -12,6 +12,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "launch/command_filter.h"
 
 namespace cordon {
 
@@ -28,25 +29,10 @@ void drop_privileges() {
 }
 
 void filter_system_calls() {
-  const auto require = [](int result) {
-    errno = -result;
-    checked(result, "install the system call filter");
-  };
-  const std::unique_ptr<void, decltype(&seccomp_release)> filter(seccomp_init(SCMP_ACT_ALLOW),
-                                                                 seccomp_release);
-#if defined(__x86_64__)
-  require(seccomp_arch_add(filter.get(), SCMP_ARCH_X86));
-  require(seccomp_arch_add(filter.get(), SCMP_ARCH_X32));
-#elif defined(__aarch64__)
-  require(seccomp_arch_add(filter.get(), SCMP_ARCH_ARM));
-#endif
-  // fsopen mounts past the sb_mount hook, keyrings are shared with the user's other processes, and syslog
-  // reads the kernel's log without /dev/kmsg. ENOSYS makes programs fall back as on an older kernel.
-  for (const int call :
-       {SCMP_SYS(fsopen), SCMP_SYS(keyctl), SCMP_SYS(add_key), SCMP_SYS(request_key), SCMP_SYS(syslog)}) {
-    require(seccomp_rule_add_array(filter.get(), SCMP_ACT_ERRNO(ENOSYS), call, 0, nullptr));
-  }
-  require(seccomp_load(filter.get()));
+  const std::span<const sock_filter> instructions = command_filter();
+  const sock_fprog filter{static_cast<uint16_t>(instructions.size()),
+                          const_cast<sock_filter*>(instructions.data())};
+  checked(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter, 0, 0), "install the system call filter");
 }
 
 void become_invoking_user() {

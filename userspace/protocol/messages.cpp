@@ -24,14 +24,6 @@ struct msgpack::adaptor::pack<Type, std::enable_if_t<cordon::IsOurs<Type>>> {
 };
 
 namespace cordon {
-namespace {
-
-struct StringWriter {
-  void write(const char* bytes, size_t size) { text.append(bytes, size); }
-  std::string text;
-};
-
-}  // namespace
 
 Message::Message(const Message& other) = default;
 Message::Message(Message&& other) noexcept = default;
@@ -48,15 +40,13 @@ size_t LaunchContext::bytes() const {
 }
 
 std::string encode(const Message& message) {
-  StringWriter bytes;
+  constexpr size_t kUsualBytes = 512;
+  msgpack::sbuffer body(kUsualBytes);
+  std::string_view rules;
   std::visit(
       [&]<typename Kind>(const Kind& value) {
-        if constexpr (HasRules<Kind>) {
-          constexpr size_t kRoomForTheRest = 16384;
-          bytes.text.reserve(value.rules.bytes().size() + kRoomForTheRest);
-          bytes.text += value.rules.bytes();
-        }
-        msgpack::packer<StringWriter> out(bytes);
+        if constexpr (HasRules<Kind>) rules = value.rules.bytes();
+        msgpack::packer<msgpack::sbuffer> out(body);
         out.pack_array(3).pack(kProtocolVersion).pack(message.index());
         if constexpr (std::is_empty_v<Kind>) {
           out.pack_nil();
@@ -65,7 +55,10 @@ std::string encode(const Message& message) {
         }
       },
       message);
-  return std::move(bytes.text);
+  std::string bytes;
+  bytes.reserve(rules.size() + body.size());
+  bytes.append(rules).append(body.data(), body.size());
+  return bytes;
 }
 
 }  // namespace cordon

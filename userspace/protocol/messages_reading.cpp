@@ -36,15 +36,14 @@ struct msgpack::adaptor::convert<Type, std::enable_if_t<cordon::IsOurs<Type>>> {
 namespace cordon {
 namespace {
 
+constexpr size_t kMaxDepth = 8;
+constexpr size_t kMaxValues = 1'000'000;
+
 // A value takes far more memory than its encoding, and a list says its length before it shows any entry.
 // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): msgpack calls a visitor by its own type
 class SizeCheck : public msgpack::null_visitor {
  public:
-  bool start_array(uint32_t size) {
-    constexpr size_t kMaxDepth = 8;
-    constexpr size_t kMaxValues = 1'000'000;
-    return ++depth_ <= kMaxDepth && (values_ += size) <= kMaxValues;
-  }
+  bool start_array(uint32_t size) { return ++depth_ <= kMaxDepth && (values_ += size) <= kMaxValues; }
   bool end_array() { return depth_-- > 0; }
   bool start_map(uint32_t size) { return values_ += size, start_array(size); }
   bool end_map() { return end_array(); }
@@ -54,6 +53,23 @@ class SizeCheck : public msgpack::null_visitor {
   size_t values_ = 0;
 };
 // NOLINTEND(bugprone-derived-method-shadowing-base-method)
+
+msgpack::object_handle unpack_whole(std::string_view bytes) {
+  // Each value takes a byte, so a short message is held to its length, with no pass of its own.
+  constexpr size_t kLongestShort = 128 << 10;
+  if (SizeCheck check; bytes.size() > kLongestShort && !msgpack::parse(bytes.data(), bytes.size(), check))
+    throw msgpack::type_error();
+  const size_t most = bytes.size();
+  size_t end = 0;
+  msgpack::object_handle whole = msgpack::unpack(
+      bytes.data(), bytes.size(), end,
+      [](msgpack::type::object_type, size_t, void*) {
+        return true; /* no copies */
+      },
+      nullptr, msgpack::unpack_limit(most, most, most, most, most, kMaxDepth));
+  if (end != bytes.size()) throw msgpack::type_error();
+  return whole;
+}
 
 template <typename Kind>
 Message read_message(const msgpack::object& body, const std::optional<PackedRules>& rules) {
@@ -74,14 +90,7 @@ constexpr auto readers_of(const std::variant<Kinds...>* /*message*/) {
 Message decode(std::string_view bytes) try {
   static constexpr auto kReaders = readers_of(static_cast<const AnyMessage*>(nullptr));
   const auto rules = PackedRules::starts(bytes) ? std::optional(PackedRules::take(bytes)) : std::nullopt;
-  SizeCheck check;
-  size_t end = 0;
-  if (!msgpack::parse(bytes.data(), bytes.size(), end, check) || end != bytes.size())
-    throw msgpack::type_error();
-  const msgpack::object_handle whole =
-      msgpack::unpack(bytes.data(), bytes.size(), [](msgpack::type::object_type, size_t, void*) {
-        return true; /* no copies */
-      });
+  const msgpack::object_handle whole = unpack_whole(bytes);
   const auto [version, number, body] = whole->as<std::tuple<int, size_t, msgpack::object>>();
   if (version != kProtocolVersion)
     throw Error("cordon and cordond are of different versions", "Restart cordond.");

@@ -1,5 +1,6 @@
 #include "report/tally.h"
 
+#include <random>
 #include <tuple>
 
 #include "report/html.h"
@@ -20,10 +21,49 @@ bool outranks(const Tally::Row& left, const Tally::Row& right) {
 
 }  // namespace
 
+// At random, or a command could choose two subjects that keep each other out.
+Tally::Newcomer& Tally::place_of(const Newcomer& newcomer) {
+  static const uint64_t factor = std::mt19937_64(std::random_device()())() | 1;
+  return newcomers_[(newcomer.key * factor >> 32) % newcomers_.size()];
+}
+
+// In a flood nearly every subject comes once, and making its row only to forget it would be most of the work.
+bool Tally::holds_back(const Newcomer& newcomer) {
+  if (!has_forgotten() ||
+      Rank(newcomer.importance, newcomer.counts.total(), -newcomer.time_us) > highest_forgotten_)
+    return false;
+  Newcomer& place = place_of(newcomer);
+  if (place.key == newcomer.key) return false;
+  place = newcomer;
+  return true;
+}
+
+void Tally::count_first_event(Row& row, const Newcomer& second) {
+  if (!has_forgotten()) return;
+  Newcomer& first = place_of(second);
+  if (first.key != second.key) return;
+  row.importance = std::max(row.importance, first.importance);
+  row.counts.add(first.counts);
+  row.period.include(first.time_us);
+  row.ops |= first.ops;
+  row.has_other_targets = first.target != second.target;
+  row.has_other_programs = first.exe != second.exe;
+  first = {};
+}
+
 void Tally::add(const Event& event, const std::string& subject, std::string_view variant, int importance) {
   // The length keeps a subject that holds any bytes apart from its variant.
-  const auto [entry, is_new] =
-      rows_.try_emplace(std::to_string(subject.size()) + ':' + subject + std::string(variant));
+  key_.assign(std::to_string(subject.size())).append(1, ':').append(subject).append(variant);
+  const std::hash<std::string> hash;
+  const Newcomer seen{hash(key_),
+                      hash(event.target),
+                      hash(event.exe),
+                      time_of(event),
+                      Counts::of(event),
+                      importance,
+                      1U << (std::ranges::find(kOpNames, event.op) - kOpNames.begin())};
+  if (!rows_.contains(key_) && holds_back(seen)) return;
+  const auto [entry, is_new] = rows_.try_emplace(key_);
   Row& row = entry->second;
   std::string target = shortened(event.target);
   std::string exe = shortened(event.exe);
@@ -43,9 +83,10 @@ void Tally::add(const Event& event, const std::string& subject, std::string_view
     row.rule = shortened(event.rule);
     row.exe = std::move(exe);
   }
-  row.period.include(time_of(event));
-  row.counts.add(Counts::of(event));
-  row.ops |= 1U << (std::ranges::find(kOpNames, event.op) - kOpNames.begin());
+  row.period.include(seen.time_us);
+  row.counts.add(seen.counts);
+  row.ops |= seen.ops;
+  if (is_new) count_first_event(row, seen);
   while (rows_.size() > most_rows_ || bytes_ > kMostKeyBytes) forget_lesser_half();
 }
 
@@ -56,11 +97,13 @@ void Tally::forget_lesser_half() {
   const auto middle = entries.begin() + std::ssize(entries) / 2;
   std::nth_element(entries.begin(), middle, entries.end(),
                    [](auto left, auto right) { return outranks(left->second, right->second); });
+  const Row& highest = (*middle)->second;
+  highest_forgotten_ = {highest.importance, highest.counts.total(), -highest.period.first_us};
   for (auto lesser = middle; lesser != entries.end(); ++lesser) {
     bytes_ -= (*lesser)->first.size();
     rows_.erase(*lesser);
   }
-  has_forgotten_ = true;
+  newcomers_.resize(most_rows_);
 }
 
 std::vector<const Tally::Row*> Tally::ranked() const {

@@ -1,4 +1,5 @@
 // cordon-worker does for cordond all that needs no root, one request at a time.
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -20,6 +21,10 @@ void work(Role role) {
   prctl(PR_SET_NAME, kWorkerName);
   // At a shutdown every process is signalled, and cordond has yet to hand its last events over.
   for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGPIPE}) std::signal(signal, SIG_IGN);
+  // Or each request would give its pages back, and fault them in again.
+  constexpr int kKeptHeapBytes = 2 << 20;
+  mallopt(M_TRIM_THRESHOLD, kKeptHeapBytes);
+  mallopt(M_MMAP_THRESHOLD, kKeptHeapBytes);
   restrict_worker(role);
   answer_requests();
 }

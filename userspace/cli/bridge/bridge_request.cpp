@@ -11,14 +11,6 @@ namespace {
 
 constexpr int kBridgeVersion = 1;
 
-// In base64, since a value may be any bytes.
-Environment decoded_variables(const std::string& encoded) {
-  Environment variables;
-  for (const std::string& entry : split(from_base64(encoded).value(), '\0'))
-    variables.emplace(entry.substr(0, entry.find('=')), entry.substr(entry.find('=') + 1));
-  return variables;
-}
-
 }  // namespace
 
 BridgeRequest BridgeRequest::parse(const nlohmann::json& given) {
@@ -33,7 +25,10 @@ BridgeRequest BridgeRequest::parse(const nlohmann::json& given) {
   for (const nlohmann::json& policy : given.value("policies", nlohmann::json::array()))
     request.policies.push_back(
         {policy.is_string() ? policy.get<std::string>() : policy.dump(), !policy.is_string()});
-  if (given.contains("variables")) request.variables = decoded_variables(given["variables"]);
+  // In base64, since a value may be any bytes.
+  if (given.contains("variables"))
+    request.variables =
+        environment_of(split(from_base64(given["variables"].get<std::string>()).value(), '\0'));
   if (given.contains("terminal"))
     request.terminal = winsize{.ws_row = given["terminal"].at(0), .ws_col = given["terminal"].at(1)};
   if (given.contains("timeout_ms")) request.timeout.emplace(given["timeout_ms"].get<int64_t>());

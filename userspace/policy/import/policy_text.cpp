@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "base/utf8.h"
 
 namespace cordon {
 namespace {
@@ -52,12 +53,6 @@ void PolicyText::add(RuleKind kind, std::string text, std::string comment) {
           entries, [&](const Entry& entry) { return entry.rule.kind == kind && entry.rule.text == text; }))
     return;
   entries.push_back({{.kind = kind, .text = std::move(text)}, std::move(comment)});
-}
-
-bool is_utf8(const std::string& text) {
-  using Handler = nlohmann::json::error_handler_t;
-  const nlohmann::json value = text;
-  return value.dump(-1, ' ', false, Handler::replace) == value.dump(-1, ' ', false, Handler::ignore);
 }
 
 std::string toml_string(const std::string& text) {

@@ -27,6 +27,5 @@ std::string to_toml(const PolicyText& draft);
 
 // Throws for invalid UTF-8, which TOML cannot hold.
 std::string toml_string(const std::string& text);
-bool is_utf8(const std::string& text);
 
 }  // namespace cordon
