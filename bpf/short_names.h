@@ -31,13 +31,12 @@ GLOBAL int match_short_name(struct cordon_segment* segment, struct short_name* n
 
 // The state that the name at `text` leads to from `from`, or 0.
 INLINE __u32 step_by_short_name(struct cordon_segment* segment, __u32 table, __u32 from, __u64 text,
-                              __u64 length) {
+                                __u64 length) {
   struct short_name name = {};
   // Linux 6.1 loses the bounds of a number that goes to the stack and back.
   __u64 size = length;
   barrier_var(size);
-  if (size > SHORT_NAME_BYTES || bpf_probe_read_kernel(name.bytes, size, (void*)text))
-    return 0;
+  if (size > SHORT_NAME_BYTES || bpf_probe_read_kernel(name.bytes, size, (void*)text)) return 0;
   __u32 cells = table + ((struct cordon_table*)table_at(segment->words, table, 0))->cells;
 #pragma nounroll
   for (int round = 0; round < CORDON_MATCH_ROUNDS && from; round++) {

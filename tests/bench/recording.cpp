@@ -135,10 +135,16 @@ void search(Recorder& recorder, const char* title, const Filter& filter, Report*
   fmt::print("{:28} {:6.3f} s, {} found\n", title, seconds_since(start), found);
 }
 
+void keep_to(const cpu_set_t& cores) {
+  checked(sched_setaffinity(0, sizeof(cores), &cores), "choose the cores");
+}
+
 void measure(const std::string& parent) {
+  cpu_set_t all{};
+  checked(sched_getaffinity(0, sizeof(all), &all), "count the cores");
   cpu_set_t one{};
   CPU_SET(sched_getcpu(), &one);
-  checked(sched_setaffinity(0, sizeof(one), &one), "keep to one core");
+  keep_to(one);
   const std::string folder = join_path(std::filesystem::absolute(parent).string(), "recording-bench");
   std::filesystem::remove_all(folder);
   Recorder recorder(folder);
@@ -153,6 +159,10 @@ void measure(const std::string& parent) {
   search(recorder, "--target GLOB", {.targets = {"*/unit5000*.o"}});
   Report report;
   search(recorder, "a report on all", {}, &report);
+  keep_to(all);
+  Report again;
+  search(recorder, "the same on every core", {}, &again);
+  keep_to(one);
   recorder.configure({.retention = {.max_user_bytes = 64 << 20}});
   search(recorder, "trimming it", {.last = 1});
   feed(recorder, "into a full store");

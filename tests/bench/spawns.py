@@ -36,3 +36,8 @@ for name, ways in {
 }.items():
     plain, ours = map(min, zip(*([work_for_one(way) for way in ways] for _ in range(4)), strict=True))
     print(f"{name:8} cordon run {plain:12,}  the package {ours:12,} {100 * (ours / plain - 1):+6.1f}%", flush=True)
+
+with cordon.Popen(["sleep", "1000000"]) as prepared:
+    within = min(work_for_one(lambda: cordon.run(["true"], capture_output=True, within=prepared.id)) for _ in range(4))
+    prepared.kill()
+print(f"Python   into a running sandbox {within:12,}", flush=True)

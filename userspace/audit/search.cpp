@@ -106,7 +106,6 @@ void search_store(const std::string& path, const Filter& filter, std::optional<u
   const Conditions conditions(filter, only_user);
   Database database(path, Database::Access::kRead);
   if (!has_schema(database)) return;
-  database.execute("PRAGMA mmap_size = 2147418112");  // the most that SQLite maps
   const int64_t highest = database.number("SELECT max(id) FROM events");
   int64_t next = database.number("SELECT min(id) FROM events");
   if (filter.last != 0) next = first_of_last(database, conditions, filter.last, next, highest);
