@@ -148,5 +148,5 @@ def memory() -> tuple[float, float]:
     kernel = sum(map(int, re.findall(r"(?:SUnreclaim|VmallocUsed|Percpu|PageTables): +(\d+)",
                                      Path("/proc/meminfo").read_text())))
     own = sum(own_kilobytes(pid) for pid in shell("pgrep '^cordon' || true").split()
-              if Path(f"/proc/{pid}/exe").resolve().name.startswith("cordon"))
+              if Path(f"/proc/{pid}/exe").resolve().name in ("cordon", "cordond", "cordon-worker", "cordon-gateway"))
     return kernel / 1024, own / 1024

@@ -160,7 +160,7 @@ double time_act(const std::string& act, char** arguments) {
   if (act == "open-each") return time_opening_each(arguments);
   if (act == "rename") keep_renaming(arguments[0]);
   if (act == "refuse")
-    return time_of(1, 200, [=] { must(open(arguments[0], O_RDONLY) < 0 ? 0 : -1, "be refused"); });
+    return time_of(21, 10, [=] { must(open(arguments[0], O_RDONLY) < 0 ? 0 : -1, "be refused"); });
   if (act == "connect") return time_connecting(address_of(arguments[0], arguments[1]));
   if (act == "send") return time_sending(address_of(arguments[0], arguments[1]));
   if (act == "run") return time_of(1, std::stoi(arguments[0]), [=] { run(arguments + 1); });

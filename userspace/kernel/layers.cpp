@@ -122,11 +122,6 @@ void Layers::drop_spare(uint32_t table) {
   tables_.drop(table);
 }
 
-void Layers::rest_if_idle() {
-  const std::lock_guard lock(mutex_);
-  tables_.rest_if_idle();
-}
-
 void Layers::forget_admissions(cordon_layer& layer) const {
   for (; layer.admissions > 0; layer.admissions--) {
     cordon_admission_key key{.sandbox = key_of(layer)};

@@ -39,8 +39,6 @@ class Layers {
   // A table that belongs to no layer. Whatever leads to it must be gone before it is dropped.
   uint32_t add_spare(const CheckedTable& table);
   void drop_spare(uint32_t table);
-  // Gives memory back, if there has been no table for a while.
-  void rest_if_idle();
   // The cgroup must be empty, and so must its gateway's. Its guardrails go with it.
   void remove(uint32_t slot);
 

@@ -54,19 +54,7 @@ uint32_t TableStore::put(std::span<const uint32_t> words) {
 
 void TableStore::drop(uint32_t table) {
   used_.erase(table);
-  last_drop_ = std::chrono::steady_clock::now();
-  keep_segments(used_.empty() ? 1 : (used_.rbegin()->first >> CORDON_SEGMENT_SHIFT) + 1);
-}
-
-void TableStore::rest_if_idle() {
-  // Making it again takes an RCU grace period, which must not be part of an agent's every command.
-  constexpr std::chrono::minutes kPatience(5);
-  if (!used_.empty() || std::chrono::steady_clock::now() - last_drop_ < kPatience) return;
-  keep_segments(0);
-  first_segment_.reset();
-}
-
-void TableStore::keep_segments(size_t needed) {
+  const size_t needed = used_.empty() ? 1 : (used_.rbegin()->first >> CORDON_SEGMENT_SHIFT) + 1;
   while (segments_.size() > needed) {
     const auto index = static_cast<uint32_t>(segments_.size() - 1);
     checked(bpf_map_delete_elem(segments_map_, &index), "free a policy segment");

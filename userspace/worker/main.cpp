@@ -21,10 +21,12 @@ void work(Role role) {
   prctl(PR_SET_NAME, kWorkerName);
   // At a shutdown every process is signalled, and cordond has yet to hand its last events over.
   for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGPIPE}) std::signal(signal, SIG_IGN);
-  // Or each request would give its pages back, and fault them in again.
-  constexpr int kKeptHeapBytes = 2 << 20;
-  mallopt(M_TRIM_THRESHOLD, kKeptHeapBytes);
-  mallopt(M_MMAP_THRESHOLD, kKeptHeapBytes);
+  if (role == Role::kStore) {
+    // Or it would give each batch's pages back, and fault them in again for the next.
+    constexpr int kKeptHeapBytes = 2 << 20;
+    mallopt(M_TRIM_THRESHOLD, kKeptHeapBytes);
+    mallopt(M_MMAP_THRESHOLD, kKeptHeapBytes);
+  }
   restrict_worker(role);
   answer_requests();
 }

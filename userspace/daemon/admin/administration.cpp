@@ -217,7 +217,6 @@ void Administration::tick() {
   if (const std::unique_lock loading(loading_, std::try_to_lock); loading) follow_release();
   adoption_.sweep();
   daemon_.workers.retire_idle();
-  daemon_.layers.rest_if_idle();
   if (!last_beat_ || Clock::now() - *last_beat_ >= daemon_.recorder.settings()->heartbeat) beat();
   if (Clock::now() < next_metrics_.load()) return;
   next_metrics_ = Clock::now() + std::chrono::seconds(10);

@@ -42,11 +42,6 @@ void Recorder::store(std::span<const Event> events, bool is_last) {
 void Recorder::journal(std::span<const Event> events) {
   const auto settings = settings_.load();
   if (!settings || settings->journalled == Journalled::kNone) return;
-  // By then its throttle has nothing left to tell or to remember.
-  constexpr std::chrono::minutes kPatience(1);
-  const auto now = std::chrono::steady_clock::now();
-  if (!events.empty()) last_journalled_ = now;
-  if (now - last_journalled_ > kPatience) return journal_worker_.stop();
   auto formatted =
       journal_worker_.ask<Formatted>(FormatRequest{{events.begin(), events.end()}, settings->journal_rate});
   // From here, so that the entries are the system's, and not a user's. It does nothing without journald.

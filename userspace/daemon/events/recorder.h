@@ -38,7 +38,6 @@ class Recorder {
   Worker journal_worker_{Role::kEvents};
   Worker ocsf_worker_{Role::kEvents};
   bool has_stored_ = false;
-  std::chrono::steady_clock::time_point last_journalled_;
 
   Outlet to_store_;
   Outlet to_journal_;
