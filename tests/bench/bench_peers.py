@@ -46,6 +46,11 @@ def first_open(prefix: list[str]) -> float:
     return float(loops(prefix, "first-open", *SCATTERED))
 
 
+def first_open_of_file(prefix: list[str]) -> float:
+    """In a folder that has been used."""
+    return float(loops(prefix, "first-open", *(f"{WORK}/repository/part0/folder0/source{n}.c" for n in range(20))))
+
+
 def open_scattered(renamed: str = "") -> Measure:
     """Of files in 51 folders in turn, perhaps while a process outside renames a file or a folder elsewhere."""
     def measure(prefix: list[str]) -> float:
@@ -131,6 +136,7 @@ MEASURES: dict[str, tuple[Measure, list[str]]] = {
     "open": (act("open", f"{WORK}/{DEEP}"), []),
     "open-afar": (open_afar, []),
     "first-open": (first_open, []),
+    "new-file": (first_open_of_file, []),
     "scattered": (open_scattered(), []),
     "file-renames": (open_scattered("touch"), []),
     "dir-renames": (open_scattered("mkdir"), []),
