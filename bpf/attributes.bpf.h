@@ -31,7 +31,7 @@ INLINE bool is_containers_chown(struct request* request) {
 
 // Usually that is the host's /dev/null, which is no violation.
 GLOBAL int gives_device_away(struct request* request, __u64 inode) {
-  return request && is_containers_chown(request) && S_ISCHR(FIELD(inode, inode, i_mode)) &&
+  return containers_user_namespace(request) && S_ISCHR(FIELD(inode, inode, i_mode)) &&
          FIELD(inode, inode, i_sb, s_magic) != DEVPTS_SUPER_MAGIC;
 }
 

@@ -191,6 +191,9 @@ INLINE __u64 address_of(const void* pointer) {
   return address;
 }
 
+// Some verifiers take d_inode for never NULL, and remove the first test.
+INLINE bool exists(const struct inode* inode) { return inode && address_of(inode); }
+
 #define STIRRING 0x9e3779b97f4a7c15ULL
 
 // A step of a hash. It loses nothing, so two values that differ still differ after it.

@@ -80,16 +80,29 @@ GLOBAL int search_layers(struct request* request, __u64 cgroup) {
   return 0;
 }
 
-INLINE bool recall_layers(struct request* request, __u64 cgroup_id) {
+// A cgroup's note as it was read. `rest` is its last byte if it is sound, and otherwise more.
+struct note {
+  __u64 first_slots;
+  __u64 rest;
+};
+
+INLINE struct note note_on(__u64 cgroup_id) {
   struct cordon_coverage* notes = coverage_notes();
-  if (!notes) return false;
-  volatile struct cordon_known_cgroup* note = &notes->known[cgroup_id % CORDON_KNOWN_CGROUPS];
-  __u64 first_slots = note->slots;
-  __u64 rest = note->checksum ^ checksum_of_note(*(volatile __u64*)&notes->epoch, cgroup_id, first_slots);
-  if (rest > NOTE_BYTE) return false;
-  request->first_slots = first_slots;
-  request->layer_count = rest & NOTE_COUNT_MASK;
-  request->sandboxes = rest >> NOTE_COUNT_BITS;
+  if (!notes) return (struct note){0, ~0ULL};
+  volatile struct cordon_known_cgroup* known = &notes->known[cgroup_id % CORDON_KNOWN_CGROUPS];
+  __u64 first_slots = known->slots;
+  __u64 checksum = known->checksum;
+  return (struct note){first_slots,
+                       checksum ^ checksum_of_note(*(volatile __u64*)&notes->epoch, cgroup_id, first_slots)};
+}
+
+INLINE bool says_no_layer(struct note note) { return !note.rest; }
+
+INLINE bool recall_layers(struct request* request, struct note note) {
+  if (note.rest > NOTE_BYTE) return false;
+  request->first_slots = note.first_slots;
+  request->layer_count = note.rest & NOTE_COUNT_MASK;
+  request->sandboxes = note.rest >> NOTE_COUNT_BITS;
   return true;
 }
 
@@ -155,22 +168,14 @@ INLINE bool keep_concerned_layers(struct request* request, __u64 actor) {
 // Of the current task. The request must have its `op`, and no layer yet.
 GLOBAL int find_layers(struct request* request) {
   if (!request) return false;
-  if (!recall_layers(request, bpf_get_current_cgroup_id()))
+  if (!recall_layers(request, note_on(bpf_get_current_cgroup_id())))
     search_layers(request, task_cgroup((void*)bpf_get_current_task()));
   return keep_concerned_layers(request, CURRENT_TASK);
 }
 
-// These two are for a hook that the whole machine calls so often that one more call would show.
-INLINE bool is_known_to_have_no_layer(__u64 cgroup_id) {
-  struct cordon_coverage* notes = coverage_notes();
-  if (!notes) return false;
-  __u64 checksum = *(volatile __u64*)&notes->known[cgroup_id % CORDON_KNOWN_CGROUPS].checksum;
-  return !(checksum & NOTE_BYTE) &&
-         checksum == checksum_of_note(*(volatile __u64*)&notes->epoch, cgroup_id, 0);
-}
-
-INLINE bool find_layers_in_place(struct request* request, __u64 cgroup_id) {
-  if (recall_layers(request, cgroup_id) && has_only_plain_sandboxes(request)) return request->layer_count;
+// For a hook that is called so often that one more call would show. It has read the current task's note.
+INLINE bool find_layers_by(struct request* request, struct note note) {
+  if (recall_layers(request, note) && has_only_plain_sandboxes(request)) return request->layer_count;
   request->first_slots = request->layer_count = request->sandboxes = 0;
   return find_layers(request);
 }

@@ -64,7 +64,7 @@ GLOBAL int add_path(struct event_buffer* buffer, __u32 text, __u64 dentry) {
 
 // For a request BY_NAME. It comes before its folder's path.
 INLINE int add_name(struct event_buffer* buffer, struct request* request) {
-  if (!buffer || !request || !(request->flags & BY_NAME)) return 0;
+  if (!(request->flags & BY_NAME)) return 0;
   __u32 length = request->number & (NAME_BYTES - 1);
   buffer->text = CORDON_TEXT_TARGET;
   bpf_probe_read_kernel(buffer->bytes, length, (void*)request->name);

@@ -33,10 +33,10 @@ MAP(unlisted_folders, BPF_MAP_TYPE_INODE_STORAGE, int, __u8, 0, BPF_F_NO_PREALLO
 
 SEC("lsm/file_open")
 int BPF_PROG(file_open, struct file* file) {
-  __u64 cgroup_id = bpf_get_current_cgroup_id();
-  if (is_known_to_have_no_layer(cgroup_id) && !(file->f_mode & FMODE_WRITE)) return 0;
+  struct note note = note_on(bpf_get_current_cgroup_id());
+  if (says_no_layer(note) && !(file->f_mode & FMODE_WRITE)) return 0;
   struct request request = {.target = CORDON_TARGET_PATH};
-  bool is_covered = find_layers_in_place(&request, cgroup_id);
+  bool is_covered = find_layers_by(&request, note);
   if (!request.sandboxes && (file->f_mode & (FMODE_WRITE | FMODE_CREATED)) == FMODE_WRITE)
     disown(file->f_path.dentry, file->f_inode);
   if (!is_covered) return 0;
@@ -118,7 +118,7 @@ int BPF_PROG(path_notify, const struct path* path) {
 // 0 for a new name.
 INLINE __u32 mode_of(struct dentry* dentry) {
   struct inode* inode = dentry->d_inode;
-  return inode && address_of(inode) ? inode->i_mode : 0;
+  return exists(inode) ? inode->i_mode : 0;
 }
 
 INLINE int create(struct dentry* dentry, __u32 type) {

@@ -116,7 +116,7 @@ APART void disown(struct dentry* dentry, struct inode* inode) {
 }
 
 APART bool is_some_sandboxes(struct dentry* dentry, struct inode* inode) {
-  if (!inode || !address_of(inode)) return false;
+  if (!exists(inode)) return false;
   struct cordon_inode_mark* mark = bpf_inode_storage_get(&inode_marks, inode, NULL, 0);
   if (mark && mark->creator.tags[0]) return true;
   struct disk_inode key = {inode->i_ino, inode->i_generation, 0};
@@ -187,8 +187,7 @@ GLOBAL int read_marks(struct request* request, struct cordon_inode_mark* mark, s
 INLINE void describe_inode(struct request* request, struct object* object, struct dentry* dentry,
                            struct inode* inode) {
   object->address = (__u64)dentry;
-  // Some verifiers take d_inode for never NULL, and remove the first test.
-  if (!inode || !address_of(inode)) return;
+  if (!exists(inode)) return;
   object->mode = inode->i_mode;
   struct cordon_inode_mark* mark = bpf_inode_storage_get(&inode_marks, inode, NULL, 0);
   if (mark) read_marks(request, mark, object);

@@ -51,7 +51,7 @@ INLINE struct bpf_sock* socket_of(struct __sk_buff* packet) {
 
 GLOBAL int find_packet_layers(struct __sk_buff* packet, struct request* request) {
   if (!request) return false;
-  if (!recall_layers(request, bpf_skb_cgroup_id(packet)))
+  if (!recall_layers(request, note_on(bpf_skb_cgroup_id(packet))))
     search_layers(request, socket_cgroup((void*)address_of(socket_of(packet))));
   if (has_only_plain_sandboxes(request)) return request->layer_count;
   return keep_concerned_layers(request, address_of(socket_of(packet)));

@@ -98,8 +98,7 @@ INLINE int recorded_by(__u32 table) {
   return segment ? (int)((struct cordon_table*)table_at(segment, table, 0))->recorded : 0;
 }
 
-INLINE int share_audience(struct request* request, __u32 one, __u32 other) {
-  if (!request) return false;
+INLINE bool share_audience(struct request* request, __u32 one, __u32 other) {
   struct cordon_layer* first = layer_at(request, one);
   struct cordon_layer* second = layer_at(request, other);
   return first && second && audience_of(first) == audience_of(second);

@@ -91,8 +91,8 @@ GLOBAL int screen(struct request* request, __u32 index, __u64 dentry, __u32 acce
 }
 
 // As by `op inject >.env`: it holds no secret yet, and a descriptor would read the one that comes.
-INLINE int is_being_filled(struct request* request, __u64 dentry) {
-  if (!request || FIELD(dentry, dentry, d_inode, i_size)) return false;
+INLINE bool is_being_filled(struct request* request, __u64 dentry) {
+  if (FIELD(dentry, dentry, d_inode, i_size)) return false;
   return FIELD(dentry, dentry, d_inode, i_writecount.counter) > (request->op == CORDON_OP_WRITE);
 }
 

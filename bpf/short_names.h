@@ -25,8 +25,7 @@ GLOBAL int match_short_name(struct cordon_segment* segment, struct short_name* n
     }
     row = table_at(segment->words, cells, cell >> CORDON_SYMBOL_BITS);
   }
-  __u32 end = row[CORDON_SYMBOL_END];
-  return (end & CORDON_SYMBOL_MASK) == CORDON_SYMBOL_END ? (int)(end >> CORDON_SYMBOL_BITS) : 0;
+  return (int)(own_cell(row[CORDON_SYMBOL_END], CORDON_SYMBOL_END) >> CORDON_SYMBOL_BITS);
 }
 
 // The state that the name at `text` leads to from `from`, or 0.

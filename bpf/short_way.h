@@ -92,12 +92,12 @@ GLOBAL int access_by_trail(struct request* request, __u64 index, struct trail* t
   return (int)((struct cordon_state*)table_at(segment, table, state))->access;
 }
 
-INLINE int ask_layers(struct request* request, struct trail* trail, struct plain_access plain) {
+INLINE int ask_layers(struct request* request, struct trail* trail, __u32 mask, __u32 wanted) {
 #pragma nounroll
   for (__u32 index = 0; index < CORDON_MAX_LAYERS && index < request->layer_count; index++) {
     int access = access_by_trail(request, index, trail);
     if (access == PATH_UNKNOWN) return PATH_UNKNOWN;
-    if ((access & plain.mask) != plain.wanted) return NOT_PLAIN;
+    if ((access & mask) != wanted) return NOT_PLAIN;
   }
   return IS_PLAIN;
 }
@@ -111,7 +111,7 @@ INLINE struct dentry* add_rung(struct trail* trail, int top, struct dentry* dent
   trail->name[top] = (__u64)dentry->d_name.name;
   struct dentry* folder = dentry->d_parent;
   struct inode* inode = folder->d_inode;
-  if (folder == dentry || length > SHORT_NAME_BYTES || !inode || !address_of(inode) ||
+  if (folder == dentry || length > SHORT_NAME_BYTES || !exists(inode) ||
       inode->i_flags & (S_CASEFOLD | S_ENCRYPTED))
     return NULL;
   trail->dentry[top + 1] = address_of(folder);
@@ -147,14 +147,14 @@ APART int try_short_way(struct request* request, struct dentry* dentry, __u32 mo
   struct dentry* folder = add_rung(&trail, 0, dentry);
   if (!folder || !(trail.stamp = stamp_whole_path(folder))) return NOT_PLAIN;
   trail.stamp += part_of_rung(&trail, 0);
-  int outcome = ask_layers(request, &trail, (struct plain_access){mask, wanted});
+  int outcome = ask_layers(request, &trail, mask, wanted);
   if (outcome == PATH_UNKNOWN) {
     if (!is_local(dentry->d_sb->s_magic)) return NOT_PLAIN;
 #pragma unroll
     for (int top = 1; top < TRAIL_RUNGS - 1; top++) {
       if (!(folder = add_rung(&trail, top, folder))) break;
     }
-    outcome = ask_layers(request, &trail, (struct plain_access){mask, wanted});
+    outcome = ask_layers(request, &trail, mask, wanted);
   }
   order_reads();
   __u32 sequence = *(volatile __u32*)&dentry->d_seq.seqcount.sequence;

@@ -39,9 +39,11 @@ struct walk {
   __u8 letter_case;
 };
 
+// 0 if it is another node's.
+INLINE __u32 own_cell(__u32 cell, __u32 symbol) { return (cell & CORDON_SYMBOL_MASK) == symbol ? cell : 0; }
+
 INLINE __u32 cell_value(__u32* segment, __u32 cells, __u32 node, __u32 symbol) {
-  __u32 cell = *(__u32*)table_at(segment, cells, node + symbol);
-  return (cell & CORDON_SYMBOL_MASK) == symbol ? cell : 0;
+  return own_cell(*(__u32*)table_at(segment, cells, node + symbol), symbol);
 }
 
 GLOBAL int feed_byte(struct walk* walk, __u32 byte) {
