@@ -45,6 +45,7 @@ bool Statement::step() {
 
 int64_t Statement::number(int column) const { return sqlite3_column_int64(statement_.get(), column); }
 
+// SQLite advises the other order, for fear of a conversion. These columns need none, and most are empty.
 std::string_view Statement::text(int column) const {
   const auto size = static_cast<size_t>(sqlite3_column_bytes(statement_.get(), column));
   return {size == 0 ? "" : static_cast<const char*>(sqlite3_column_blob(statement_.get(), column)), size};
@@ -79,6 +80,18 @@ void Database::give_up_after(std::chrono::seconds patience) {
       database_.get(), kStepsBetweenLooks,
       [](void* deadline) { return Clock::now() > *static_cast<Clock::time_point*>(deadline) ? 1 : 0; },
       &deadline_);
+}
+
+void Database::define_holds() const {
+  const auto holds = [](sqlite3_context* call, int /*count*/, sqlite3_value** given) {
+    const auto bytes_of = [](sqlite3_value* value) {
+      const auto* bytes = static_cast<const char*>(sqlite3_value_blob(value));
+      return std::string_view(bytes, sqlite3_value_bytes(value));
+    };
+    sqlite3_result_int(call, bytes_of(given[0]).find(bytes_of(given[1])) != std::string_view::npos ? 1 : 0);
+  };
+  check(database_.get(), sqlite3_create_function(database_.get(), "holds", 2, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+                                                 nullptr, holds, nullptr, nullptr));
 }
 
 void Database::roll_back() const {

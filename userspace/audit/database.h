@@ -57,9 +57,11 @@ class Database {
   [[nodiscard]] int64_t number(const std::string& sql) const;
   // From now on, statements fail once this time has passed.
   void give_up_after(std::chrono::seconds patience);
-  // Undoes an open transaction, if there is one.
   // `path` must hold no database yet.
   void copy_to(const std::string& path) const { prepare("VACUUM INTO ?").with(path).step(); }
+  // holds(TEXT, PART) in SQL. SQLite's instr() counts characters, which doubles the time of a search.
+  void define_holds() const;
+  // Undoes an open transaction, if there is one.
   void roll_back() const;
 
  private:

@@ -35,8 +35,8 @@ class Conditions {
       choices.push_back(fill(target.find('*') != std::string::npos
                                  ? "target GLOB @ OR (destination != '' AND destination GLOB @) OR "
                                    "(name != '' AND name GLOB @)"
-                                 : "instr(target, @) OR (destination != '' AND instr(destination, @)) OR "
-                                   "(name != '' AND instr(name, @))",
+                                 : "holds(target, @) OR (destination != '' AND holds(destination, @)) OR "
+                                   "(name != '' AND holds(name, @))",
                              target));
     }
     add(choices);
@@ -106,6 +106,7 @@ void search_store(const std::string& path, const Filter& filter, std::optional<u
   const Conditions conditions(filter, only_user);
   Database database(path, Database::Access::kRead);
   if (!has_schema(database)) return;
+  database.define_holds();
   const int64_t highest = database.number("SELECT max(id) FROM events");
   int64_t next = database.number("SELECT min(id) FROM events");
   if (filter.last != 0) next = first_of_last(database, conditions, filter.last, next, highest);

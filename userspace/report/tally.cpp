@@ -1,5 +1,6 @@
 #include "report/tally.h"
 
+#include <optional>
 #include <random>
 #include <tuple>
 
@@ -29,8 +30,7 @@ Tally::Newcomer& Tally::place_of(const Newcomer& newcomer) {
 
 // In a flood nearly every subject comes once, and making its row only to forget it would be most of the work.
 bool Tally::holds_back(const Newcomer& newcomer) {
-  if (!has_forgotten() ||
-      Rank(newcomer.importance, newcomer.counts.total(), -newcomer.time_us) > highest_forgotten_)
+  if (Rank(newcomer.importance, newcomer.counts.total(), -newcomer.time_us) > highest_forgotten_)
     return false;
   Newcomer& place = place_of(newcomer);
   if (place.key == newcomer.key) return false;
@@ -39,7 +39,6 @@ bool Tally::holds_back(const Newcomer& newcomer) {
 }
 
 void Tally::count_first_event(Row& row, const Newcomer& second) {
-  if (!has_forgotten()) return;
   Newcomer& first = place_of(second);
   if (first.key != second.key) return;
   row.importance = std::max(row.importance, first.importance);
@@ -54,16 +53,17 @@ void Tally::count_first_event(Row& row, const Newcomer& second) {
 void Tally::add(const Event& event, const std::string& subject, std::string_view variant, int importance) {
   // The length keeps a subject that holds any bytes apart from its variant.
   key_.assign(std::to_string(subject.size())).append(1, ':').append(subject).append(variant);
-  const std::hash<std::string> hash;
-  const Newcomer seen{hash(key_),
-                      hash(event.target),
-                      hash(event.exe),
-                      time_of(event),
-                      Counts::of(event),
-                      importance,
-                      1U << (std::ranges::find(kOpNames, event.op) - kOpNames.begin())};
-  if (!rows_.contains(key_) && holds_back(seen)) return;
-  const auto [entry, is_new] = rows_.try_emplace(key_);
+  const uint32_t op = 1U << (std::ranges::find(kOpNames, event.op) - kOpNames.begin());
+  auto entry = rows_.find(key_);
+  const bool is_new = entry == rows_.end();
+  std::optional<Newcomer> seen;
+  if (is_new && has_forgotten()) {
+    const std::hash<std::string> hash;
+    seen = {hash(key_), hash(event.target), hash(event.exe), time_of(event), Counts::of(event), importance,
+            op};
+    if (holds_back(*seen)) return;
+  }
+  if (is_new) entry = rows_.try_emplace(key_).first;
   Row& row = entry->second;
   std::string target = shortened(event.target);
   std::string exe = shortened(event.exe);
@@ -83,10 +83,10 @@ void Tally::add(const Event& event, const std::string& subject, std::string_view
     row.rule = shortened(event.rule);
     row.exe = std::move(exe);
   }
-  row.period.include(seen.time_us);
-  row.counts.add(seen.counts);
-  row.ops |= seen.ops;
-  if (is_new) count_first_event(row, seen);
+  row.period.include(time_of(event));
+  row.counts.add(Counts::of(event));
+  row.ops |= op;
+  if (seen) count_first_event(row, *seen);
   while (rows_.size() > most_rows_ || bytes_ > kMostKeyBytes) forget_lesser_half();
 }
 
