@@ -13,7 +13,7 @@ endfunction()
 
 # `cordon` starts once for each of an agent's commands, and loading libraries would be a quarter of that. So it links
 # fmt, ncurses, libyaml, libcap and libstdc++ in, has its seccomp filter made beforehand, and opens libmount, libidn2,
-# libmd, PCRE2 and libsystemd only when it calls them.
+# libm, libmd, PCRE2 and libsystemd only when it calls them.
 cordon_folder(base Microsoft.GSL::GSL Boost::headers ${CMAKE_DL_LIBS})
 set_source_files_properties(base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(cordon-base-code SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>
@@ -74,7 +74,7 @@ target_sources(cordon-launch-code PRIVATE command_filter.cpp)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/command_filter.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cordon_folder(authoring cordon::import cordon::compiler cordon::events)
 cordon_folder(cli cordon::launch cordon::authoring cordon::report CLI11::CLI11 ${NCURSES_LIBRARY} ${TERMINFO_LIBRARY})
-set_source_files_properties(cli/watch/screen.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(cli/watch/screen.cpp cli/math_on_demand.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Each file here is slow to compile by itself.
 set_target_properties(cordon-import-code cordon-authoring-code cordon-gateway-code cordon-cli-code cordon-worker-code
                       PROPERTIES UNITY_BUILD_BATCH_SIZE 4)
@@ -98,6 +98,8 @@ function(cordon_program name folder)
 endfunction()
 
 cordon_program(cordon cli)
+# Or the linker would have passed cli/math_on_demand.cpp by the time that it is needed.
+target_link_options(cordon PRIVATE LINKER:--undefined=log10)
 cordon_program(cordon-runc oci)
 add_custom_command(TARGET cordon-runc POST_BUILD
                    COMMAND ${CMAKE_COMMAND} -E create_symlink cordon-runc $<TARGET_FILE_DIR:cordon-runc>/cordon-crun)
@@ -108,8 +110,6 @@ target_link_libraries(cordon-git-guard PRIVATE cordon::git_guard)
 set_target_properties(cordon-git-guard PROPERTIES OUTPUT_NAME git RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/cordon)
 install(TARGETS cordon-git-guard DESTINATION libexec/cordon)
 cordon_program(cordond daemon CLI11::CLI11)
-# It is mostly the parser of the command line, which runs once and takes 20 seconds to optimise.
-target_compile_options(cordond PRIVATE -O0)
 target_compile_definitions(cordond PRIVATE CORDON_IS_DAEMON)  # for a sanitizer's options
 # A confined gateway could not open these later, and the package's dependencies are read from here.
 cordon_program(cordon-gateway gateway PkgConfig::libidn2)

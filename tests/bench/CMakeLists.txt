@@ -3,7 +3,7 @@ target_link_libraries(cordon-bench-recording PRIVATE cordon::daemon cordon::work
 add_dependencies(cordon-tests cordon-bench-recording)
 
 add_executable(cordon-bench-compiling compiling.cpp)
-target_link_libraries(cordon-bench-compiling PRIVATE cordon::compiler)
+target_link_libraries(cordon-bench-compiling PRIVATE cordon::worker)
 
 add_executable(cordon-bench-empty-hooks empty_hooks.cpp)
 target_link_libraries(cordon-bench-empty-hooks PRIVATE cordon::base PkgConfig::libbpf)

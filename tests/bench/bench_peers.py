@@ -37,11 +37,6 @@ def act(*words: str) -> Measure:
     return lambda prefix: min(float(loops(prefix, *words)) for _ in range(3))
 
 
-def least_of_several(prefix: list[str], words: list[str]) -> float:
-    script = f'sleep 1; for round in 1 2 3 4 5; do cordon-bench-loops {freedom(prefix)} "$@"; done'
-    return min(map(float, as_user([*prefix, "sh", "-ec", script, "-", *words]).split()))
-
-
 def first_open(prefix: list[str]) -> float:
     return float(loops(prefix, "first-open", *SCATTERED))
 
@@ -103,8 +98,9 @@ def download(prefix: list[str]) -> float:
 
 def small_request(prefix: list[str]) -> float:
     """All of a run of curl that fetches 100 bytes."""
-    fetch = ["run", "1", "curl", "-sSf", "-o", "/dev/null", f"http://{HOST}:81/"]
-    return least_of_several(prefix, fetch)
+    fetch = f"cordon-bench-loops {freedom(prefix)} run 1 curl -sSf -o /dev/null http://{HOST}:81/"
+    script = f"sleep 1; for round in 1 2 3 4 5; do {fetch}; done"
+    return min(map(float, as_user([*prefix, "sh", "-ec", script]).split()))
 
 
 def further_request(prefix: list[str]) -> float:

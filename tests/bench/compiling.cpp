@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <chrono>
 
-#include "compiler/table_cache.h"
 #include "policy/load/loader.h"
+#include "worker/table_cache.h"
 
 namespace {
 

@@ -1,8 +1,9 @@
-#include "compiler/table_cache.h"
-
 #include <fmt/core.h>
 
+#include <set>
+
 #include "scene.h"
+#include "worker_tables.h"
 
 namespace cordon {
 namespace {
@@ -16,11 +17,9 @@ class CachedTables : public Scene {
     for (const char* ending : {"", "/x", "/.git/hooks", "/node_modules/.vscode", "/.env", "0", "/x/y"})
       paths_.push_back(fmt::format("/tmp/cordon-{}{}", digits, ending));
     const Policy policy = load({"workspace"}, flags);
-    const size_t before = cache_.hits();
-    const Table cached =
-        cache_.compile(policy, mounts, {.inherited = {{{1, 2}, static_cast<uint32_t>(paths_.size())}}});
+    const PatchedTable made = cache_.compile(policy, mounts, {});
+    const Table cached = as_stored(made);
     const Table fresh = compile(policy, mounts);
-    EXPECT_EQ(cached.words().back(), paths_.size());
     for (const std::string& path : paths_) {
       for (const bool folds : {false, true}) {
         const cordon_state one = cached.state_of({1, path}, folds);
@@ -33,10 +32,11 @@ class CachedTables : public Scene {
             << path;
       }
     }
-    return cache_.hits() > before;
+    return !seen_.insert(made.base).second;
   }
 
   TableCache cache_;
+  std::set<std::shared_ptr<const TableTemplate>> seen_;
   std::vector<std::string> paths_ = {"/tmp",     "/tmp/x",         "/tmp/c",    "/tmp/cordon-",
                                      "/tmp/cow", "/tmp/cordon-01", "/tmp/.git", "/cordon-test/home/.ssh",
                                      kFolder};
@@ -78,8 +78,10 @@ TEST_F(CachedTables, ARuleWhoseTextSpellsAnotherPolicyDoesNotStandForIt) {
     forged.text +=
         field(static_cast<size_t>(RuleKind::kDeny) << 1, text) + (count < 12 ? field(0, "/key") : "");
   }
-  EXPECT_EQ(cache_.compile({{forged}}, one_mount(), {}).state_of({1, "/x"}).access & CORDON_READ, 0U);
-  EXPECT_EQ(cache_.compile(honest, one_mount(), {}).state_of({1, "/x"}).access & CORDON_READ, CORDON_READ);
+  EXPECT_EQ(as_stored(cache_.compile({{forged}}, one_mount(), {})).state_of({1, "/x"}).access & CORDON_READ,
+            0U);
+  EXPECT_EQ(as_stored(cache_.compile(honest, one_mount(), {})).state_of({1, "/x"}).access & CORDON_READ,
+            CORDON_READ);
 }
 
 TEST_F(CachedTables, ARuleThatTellsTheNamesApartIsHonoured) {
@@ -101,8 +103,9 @@ TEST_F(CachedTables, SoIsAProtectionThatOnlyThePrivateFolderShows) {
        {std::pair("/tmp/cordon-bbbbbbbbbb", 0U), {"/tmp/cordon-aaaaaaaaaa", uint32_t{CORDON_PROTECTED}}}) {
     context.variables[kTmpdirVariable] = name;
     const Policy policy = load({"files.write = ['${CORDON_TMPDIR}']\nfiles.protect = ['/tmp/cordon-a*']"});
-    EXPECT_EQ(cache_.compile(policy, one_mount(), {}).state_of({1, name}).access & CORDON_PROTECTED,
-              expected);
+    EXPECT_EQ(
+        as_stored(cache_.compile(policy, one_mount(), {})).state_of({1, name}).access & CORDON_PROTECTED,
+        expected);
   }
 }
 

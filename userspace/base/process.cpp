@@ -63,14 +63,13 @@ std::string Process::read_entry(const std::string& name) const {
   return read_all(open_entry(name).get(), name, kMaxBytes);
 }
 
-pid_t Process::parent() const { return std::stoi(field(read_entry("status"), "PPid:")); }
-
-uint64_t Process::group() const { return std::stoull(field(read_entry("status"), "NSpgid:")); }
-
-bool Process::is_bound_to(uid_t uid) const {
-  const std::string status = read_entry("status");
-  return field(status, "NoNewPrivs:") == "\t1" && field(status, "Threads:") == "\t1" &&
-         field(status, "Uid:") == fmt::format("\t{0}\t{0}\t{0}\t{0}", uid);
+Process::Status Process::status() const {
+  const std::string lines = read_entry("status");
+  const std::string ids = field(lines, "Uid:");
+  const uid_t user = std::stoul(ids);
+  const bool is_bound = ids == fmt::format("\t{0}\t{0}\t{0}\t{0}", user) &&
+                        field(lines, "Threads:") == "\t1" && field(lines, "NoNewPrivs:") == "\t1";
+  return {std::stoi(field(lines, "PPid:")), is_bound ? std::optional(user) : std::nullopt};
 }
 
 uint64_t Process::status_field(size_t after_name) const {

@@ -31,10 +31,11 @@ class Process {
   [[nodiscard]] Process process_at(int pidfd) const;
   // The flags with which it has opened a descriptor.
   [[nodiscard]] int flags_of(int descriptor) const;
-  [[nodiscard]] pid_t parent() const;
-  [[nodiscard]] uint64_t group() const;
-  // One thread, with this user's id alone, and with no way to gain privilege.
-  [[nodiscard]] bool is_bound_to(uid_t uid) const;
+  struct Status {
+    pid_t parent = 0;
+    std::optional<uid_t> bound_user;  // if it has one thread, this id alone, and no way to gain privilege
+  };
+  [[nodiscard]] Status status() const;
   // With the number, this names a process for the whole boot.
   [[nodiscard]] uint64_t start_time() const;
   // The device of its controlling terminal, or 0.

@@ -10,19 +10,25 @@
 
 namespace cordon {
 
+namespace {
+
+void add_variable(Environment& variables, std::string_view entry) {
+  const size_t equals = entry.find('=');
+  if (equals != std::string_view::npos) variables.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+}
+
+}  // namespace
+
 Environment environment_of(const std::vector<std::string>& entries) {
   Environment variables;
-  for (const std::string& text : entries) {
-    const size_t equals = text.find('=');
-    if (equals != std::string::npos) variables.emplace(text.substr(0, equals), text.substr(equals + 1));
-  }
+  for (const std::string& entry : entries) add_variable(variables, entry);
   return variables;
 }
 
 Environment current_environment() {
-  char** end = environ;
-  while (*end != nullptr) end++;
-  return environment_of({environ, end});
+  Environment variables;
+  for (char** entry = environ; *entry != nullptr; entry++) add_variable(variables, *entry);
+  return variables;
 }
 
 std::vector<std::string> environment_entries(const Environment& variables) {

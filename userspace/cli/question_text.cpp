@@ -23,7 +23,7 @@ std::string parents_of(const Event& question) {
       const std::string program =
           std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), hidden).filename();
       names.push_back(fmt::format("{:.32}[{}]", program, pid));
-      pid = process.parent();
+      pid = process.status().parent;
     }
   } catch (const Error&) {
     names.emplace_back("...");

@@ -128,7 +128,6 @@ Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bi
                       .proc_state = offset_of(automaton.proc_state),
                       .private_state = offset_of(automaton.private_state),
                       .shared_state = offset_of(automaton.shared_state),
-                      .revision = bindings.revision,
                       .recorded = recorded_operations(policy) & ~kFileOperations};
 
   const std::vector<Ids> outcomes = merge_outcomes(automaton);
@@ -183,7 +182,7 @@ Table compile(const Policy& policy, const MountTable& mounts, const Bindings& bi
   header.moves = {append(words, moves.answers).offset, moves.size};
   header.addresses = append(words, addresses);
   header.cells = append(words, packer.finish()).offset;
-  header.inherited = append(words, bindings.inherited);
+  header.inherited.offset = words.size();  // cordond adds those
   std::memcpy(words.data(), &header, sizeof(header));
   return Table(std::move(words));
 } catch (const TooLarge&) {

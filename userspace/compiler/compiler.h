@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <vector>
 
 #include "base/mounts.h"
 #include "compiler/table.h"
@@ -12,9 +11,7 @@ namespace cordon {
 // What ties a table to the running kernel. `check` and `why` leave it empty.
 struct Bindings {
   std::map<uint32_t, uint32_t> serials;  // by device
-  std::vector<cordon_inherited> inherited;
-  uint32_t revision = 0;
-  bool is_admin_layer = false;  // it is a guardrail's or an attachment's
+  bool is_admin_layer = false;           // it is a guardrail's or an attachment's
 };
 
 // Throws if the policy is past a limit.

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <stdexcept>
 #include <string_view>
-#include <vector>
 
 #include "layout.h"
 
@@ -11,11 +12,13 @@ namespace cordon {
 // Reads a table's byte automata, whose cells start at word `first`.
 class MatcherCells {
  public:
-  MatcherCells(const std::vector<uint32_t>& words, uint32_t first) : words_(words), first_(first) {}
+  MatcherCells(std::span<const uint32_t> words, uint32_t first) : words_(words), first_(first) {}
 
   // 0 if the node has none for that symbol.
   [[nodiscard]] uint32_t cell(uint32_t node, uint32_t symbol) const {
-    const uint32_t word = words_.at(first_ + node + symbol);
+    const size_t place = size_t{first_} + node + symbol;
+    if (place >= words_.size()) throw std::out_of_range("a matcher leads out of its table");
+    const uint32_t word = words_[place];
     return (word & CORDON_SYMBOL_MASK) == symbol ? word : 0;
   }
 
@@ -25,12 +28,12 @@ class MatcherCells {
   }
 
   [[nodiscard]] uint32_t outcome(uint32_t node, std::string_view name) const {
-    for (const unsigned char byte : name) node = next(node, byte);
+    for (size_t at = 0; node != 0 && at < name.size(); at++) node = next(node, name[at]);
     return cell(node, CORDON_SYMBOL_END) >> CORDON_SYMBOL_BITS;
   }
 
  private:
-  const std::vector<uint32_t>& words_;
+  std::span<const uint32_t> words_;
   uint32_t first_;
 };
 

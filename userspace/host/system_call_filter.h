@@ -10,15 +10,20 @@
 
 namespace cordon {
 
+inline void require_of_seccomp(int result) {
+  errno = -result;
+  checked(result, "make a system call filter");
+}
+
 // A list of the system calls that this process may make from now on. Any other fails with EPERM.
 class SystemCallFilter {
  public:
   void allow(std::initializer_list<int> calls) {
     for (const int call : calls)
-      require(seccomp_rule_add_array(filter_.get(), SCMP_ACT_ALLOW, call, 0, nullptr));
+      require_of_seccomp(seccomp_rule_add_array(filter_.get(), SCMP_ACT_ALLOW, call, 0, nullptr));
   }
   void allow_if(int call, scmp_arg_cmp condition) {
-    require(seccomp_rule_add_array(filter_.get(), SCMP_ACT_ALLOW, call, 1, &condition));
+    require_of_seccomp(seccomp_rule_add_array(filter_.get(), SCMP_ACT_ALLOW, call, 1, &condition));
   }
   // With one of these as its argument of that index.
   void allow_with(int call, unsigned argument, std::initializer_list<scmp_datum_t> values) {
@@ -29,15 +34,10 @@ class SystemCallFilter {
     allow({SCMP_SYS(pipe), SCMP_SYS(pipe2), SCMP_SYS(sigaltstack), SCMP_SYS(gettid), SCMP_SYS(sched_yield),
            SCMP_SYS(getrlimit), SCMP_SYS(prlimit64), SCMP_SYS(mprotect)});
 #endif
-    require(seccomp_load(filter_.get()));
+    require_of_seccomp(seccomp_load(filter_.get()));
   }
 
  private:
-  static void require(int result) {
-    errno = -result;
-    checked(result, "install a system call filter");
-  }
-
   std::unique_ptr<void, decltype(&seccomp_release)> filter_{seccomp_init(SCMP_ACT_ERRNO(EPERM)),
                                                             seccomp_release};
 };

@@ -52,10 +52,11 @@ void check_order(const cordon_table& table, size_t size) {
   require(end_of(table.moves, table.moves.count) == table.addresses.offset);
   require(end_of(table.addresses, kWordsIn<cordon_address_rule>) == table.cells);
   require(table.cells <= table.inherited.offset);
-  require(end_of(table.inherited, kWordsIn<cordon_inherited>) == size && size <= CORDON_SEGMENT_WORDS);
+  require(table.inherited.offset == size && size <= CORDON_SEGMENT_WORDS);
 }
 
-void check_automaton(const cordon_table& table, Words words, bool is_admin_layer) {
+// Gives the highest outcome, for which each state has a target.
+uint32_t check_automaton(const cordon_table& table, Words words, bool is_admin_layer) {
   const uint32_t states_end = kFirstState + table.states * kStateWords;
   const Words cells = words.subspan(table.cells, table.inherited.offset - table.cells);
   Highest highest = highest_in(cells);
@@ -75,32 +76,70 @@ void check_automaton(const cordon_table& table, Words words, bool is_admin_layer
   for (const uint32_t start :
        {table.abstract_state, table.proc_state, table.private_state, table.shared_state})
     require(is_state(start, states_end));
+  return highest.outcome;
 }
 
-void check_bindings(const cordon_table& table, Words words, const TableRequest& asked) {
+void check_filesystems(const cordon_table& table, Words words, const std::map<uint32_t, uint32_t>& serials) {
   for (size_t index = 0; index < table.filesystems.count; index++) {
     const auto placement =
         record_at<cordon_placement>(words, table.filesystems.offset + index * kWordsIn<cordon_placement>);
     // A mount that has gone keeps its place, with no serial.
-    const auto serial = asked.serials.find(placement.device);
-    require(placement.serial == (serial != asked.serials.end() ? serial->second : 0) &&
+    const auto serial = serials.find(placement.device);
+    require(placement.serial == (serial != serials.end() ? serial->second : 0) &&
             is_state(placement.state, kFirstState + table.states * kStateWords) &&
             placement.letter_case <= CORDON_CASE_UNKNOWN);
   }
-  require(table.revision == asked.revision &&
-          std::ranges::equal(std::as_bytes(words.subspan(table.inherited.offset)),
-                             std::as_bytes(std::span(asked.inherited))));
+}
+
+bool names_matcher(const cordon_table& table, uint32_t word) {
+  constexpr uint32_t kFirstMatcher = offsetof(cordon_state, matcher) / sizeof(uint32_t);
+  const uint32_t member = (word - kFirstState) % kStateWords;
+  return word >= kFirstState && (word - kFirstState) / kStateWords < table.states &&
+         (member == kFirstMatcher || member == kFirstMatcher + 1);
 }
 
 }  // namespace
 
-CheckedTable::CheckedTable(std::unique_ptr<uint32_t[]> words, size_t size, const TableRequest& asked,
-                           bool is_admin_layer)
-    : words_(std::move(words)), size_(size) {
-  const auto table = record_at<cordon_table>(this->words(), 0);
-  check_order(table, size);
-  check_automaton(table, this->words(), is_admin_layer);
-  check_bindings(table, this->words(), asked);
+CheckedTemplate::CheckedTemplate(std::vector<uint32_t> words, bool is_admin_layer)
+    : words_(std::move(words)), header_(record_at<cordon_table>(words_, 0)) {
+  check_order(header_, words_.size());
+  highest_outcome_ = check_automaton(header_, words_, is_admin_layer);
+}
+
+CheckedTable::CheckedTable(std::shared_ptr<const CheckedTemplate> base, TablePatch patch,
+                           const std::map<uint32_t, uint32_t>& serials,
+                           std::vector<cordon_inherited> inherited, uint32_t revision)
+    : base_(std::move(base)),
+      patch_(std::move(patch)),
+      inherited_(std::move(inherited)),
+      revision_(revision) {
+  require(size() <= CORDON_SEGMENT_WORDS);
+  const cordon_table& header = base_->header_;
+  check_filesystems(header, base_->words_, serials);
+  Highest highest = highest_in(patch_.cells);
+  for (const auto& [word, root] : patch_.roots) {
+    require(names_matcher(header, word));
+    highest.node = std::max(highest.node, root);
+  }
+  const size_t cells = header.inherited.offset - header.cells + patch_.cells.size();
+  require(uint64_t{highest.node} + CORDON_SYMBOL_COUNT <= cells &&
+          highest.outcome <= base_->highest_outcome_);
+}
+
+size_t CheckedTable::size() const {
+  return base_->words_.size() + patch_.cells.size() + inherited_.size() * kWordsIn<cordon_inherited>;
+}
+
+void CheckedTable::copy_to(std::span<uint32_t> place) const {
+  uint32_t* next = place.data();
+  for (const Words part : {Words(base_->words_), Words(patch_.cells)})
+    next = std::copy_n(part.data(), part.size(), next);
+  std::ranges::copy(std::as_bytes(std::span(inherited_)), reinterpret_cast<std::byte*>(next));
+  for (const auto& [word, root] : patch_.roots) place[word] = root;
+  cordon_table header = base_->header_;
+  header.inherited = {static_cast<uint32_t>(next - place.data()), static_cast<uint32_t>(inherited_.size())};
+  header.revision = revision_;
+  std::memcpy(place.data(), &header, sizeof(header));
 }
 
 }  // namespace cordon

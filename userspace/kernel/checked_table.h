@@ -7,19 +7,38 @@
 
 namespace cordon {
 
-// A table that a worker has made, in cordond's own memory.
-class CheckedTable {
+// What a worker has compiled, in cordond's own memory. It serves any number of runs.
+class CheckedTemplate {
  public:
-  // Throws unless the hooks can only ever read within it, and it is bound as `asked` says. Whether it means
-  // what its policy does is the worker's word.
-  CheckedTable(std::unique_ptr<uint32_t[]> words, size_t size, const TableRequest& asked,
-               bool is_admin_layer);
-
-  [[nodiscard]] std::span<const uint32_t> words() const { return {words_.get(), size_}; }
+  // Throws unless the hooks can only ever read within it. Whether it means what its policy does is the
+  // worker's word.
+  CheckedTemplate(std::vector<uint32_t> words, bool is_admin_layer);
 
  private:
-  std::unique_ptr<uint32_t[]> words_;
-  size_t size_;
+  friend class CheckedTable;
+
+  std::vector<uint32_t> words_;
+  cordon_table header_;
+  uint32_t highest_outcome_ = 0;
+};
+
+// The table of one layer.
+class CheckedTable {
+ public:
+  // Throws unless the patch keeps the hooks within the table too, and the filesystems have these serials.
+  CheckedTable(std::shared_ptr<const CheckedTemplate> base, TablePatch patch,
+               const std::map<uint32_t, uint32_t>& serials, std::vector<cordon_inherited> inherited,
+               uint32_t revision);
+
+  // In words.
+  [[nodiscard]] size_t size() const;
+  void copy_to(std::span<uint32_t> place) const;
+
+ private:
+  std::shared_ptr<const CheckedTemplate> base_;
+  TablePatch patch_;
+  std::vector<cordon_inherited> inherited_;
+  uint32_t revision_;
 };
 
 }  // namespace cordon

@@ -59,8 +59,8 @@ uint32_t Layers::take_slot(const cordon_layer& settings, const CheckedTable* tab
   cordon_layer& layer = (*this)[slot];
   layer = settings;
   if (table != nullptr) {
-    layer.table = tables_.put(table->words());
-    layer.table_words = static_cast<uint32_t>(table->words().size());
+    layer.table = tables_.put(*table);
+    layer.table_words = static_cast<uint32_t>(table->size());
   }
   taken_.set(slot);
   return slot;
@@ -99,9 +99,9 @@ uint32_t Layers::add(const cordon_layer& settings, const CheckedTable& table) {
 void Layers::replace(uint32_t slot, const CheckedTable& table, const std::function<void()>& on_switch) {
   cordon_layer& layer = (*this)[slot];
   const uint32_t old_table = layer.table;
-  const auto words = static_cast<uint32_t>(table.words().size());
+  const auto words = static_cast<uint32_t>(table.size());
   std::unique_lock lock(mutex_);
-  const uint32_t new_table = tables_.put(table.words());
+  const uint32_t new_table = tables_.put(table);
   // After a crash at any point, the recorded size still covers the table in use.
   layer.table_words = std::max(layer.table_words, words);
   std::atomic_ref(layer.table).store(new_table);
@@ -113,7 +113,7 @@ void Layers::replace(uint32_t slot, const CheckedTable& table, const std::functi
 
 uint32_t Layers::add_spare(const CheckedTable& table) {
   const std::lock_guard lock(mutex_);
-  return tables_.put(table.words());
+  return tables_.put(table);
 }
 
 void Layers::drop_spare(uint32_t table) {

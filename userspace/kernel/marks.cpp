@@ -57,10 +57,13 @@ uint32_t Marks::serial_of(uint32_t device) const {
 }
 
 // A device number may pass to another filesystem between reading the table and taking its serial, so the
-// table must read the same afterwards.
+// table must read the same afterwards, unless each serial is known to be older than the reading.
 Marks::Placement Marks::place_filesystems(const std::function<std::string()>& read_table) const {
   constexpr int kMaxTries = 20;
 
+  std::unique_lock lock(serials_mutex_);
+  const Serials earlier = last_serials_;
+  lock.unlock();
   std::string text = read_table();
   for (int tries = 0; tries <= kMaxTries; tries++) {
     if (text.size() > kMaxBytes)
@@ -73,8 +76,12 @@ Marks::Placement Marks::place_filesystems(const std::function<std::string()>& re
       if (has(line, " - 9p ")) programs_.follow("9p_client_res");
       if (is_cifs(line)) programs_.follow("smb3_close_done");
     }
+    if (placement.serials == earlier) return placement;
     text = read_table();
-    if (text == placement.mountinfo) return placement;
+    if (text != placement.mountinfo) continue;
+    lock.lock();
+    last_serials_ = placement.serials;
+    return placement;
   }
   throw Error("the mount table keeps changing", "Try again.");
 }

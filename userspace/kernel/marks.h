@@ -14,9 +14,10 @@ class Marks {
  public:
   explicit Marks(const Programs& programs);
 
+  using Serials = std::map<uint32_t, uint32_t>;  // by device
   struct Placement {
     std::string mountinfo;
-    std::map<uint32_t, uint32_t> serials;  // by device
+    Serials serials;
   };
   // Reads a mount table, gives each filesystem in it a serial, and attaches the hooks that they need.
   [[nodiscard]] Placement place_filesystems(const std::function<std::string()>& read_table) const;
@@ -38,6 +39,8 @@ class Marks {
   int inode_marks_;
   int socket_marks_;
   std::mutex inode_mutex_;
+  mutable std::mutex serials_mutex_;
+  mutable Serials last_serials_;
 };
 
 }  // namespace cordon

@@ -4,7 +4,6 @@
 
 #include <sys/random.h>
 #include <algorithm>
-#include <cstring>
 
 namespace cordon {
 
@@ -32,23 +31,24 @@ void TableStore::create_segment() {
   add_segment(std::move(array));
 }
 
-uint32_t TableStore::put(std::span<const uint32_t> words) {
-  const auto within_one_segment = [&words](uint32_t start) {
+uint32_t TableStore::put(const CheckedTable& checked_table) {
+  const size_t words = checked_table.size();
+  const auto within_one_segment = [words](uint32_t start) {
     const uint32_t room = CORDON_SEGMENT_WORDS - start % CORDON_SEGMENT_WORDS;
-    return room >= words.size() ? start : start + room;
+    return room >= words ? start : start + room;
   };
   uint32_t table = 0;
   for (const auto& [start, size] : used_) {
-    if (table + words.size() <= start) break;
+    if (table + words <= start) break;
     table = std::max(table, within_one_segment(start + size));
   }
   while (table >> CORDON_SEGMENT_SHIFT >= segments_.size()) create_segment();
   uint32_t* place = &segments_[table >> CORDON_SEGMENT_SHIFT]->words[table % CORDON_SEGMENT_WORDS];
-  std::memcpy(place, words.data(), words.size_bytes());
+  checked_table.copy_to({place, words});
   // The hooks remember folders' states under this, and another table may have been in this place.
   checked(getrandom(place + offsetof(cordon_table, serial) / sizeof(*place), sizeof(cordon_table::serial), 0),
           "get random bytes");
-  keep(table, words.size());
+  keep(table, words);
   return table;
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
-#include <span>
 #include <vector>
 
 #include "base/fd.h"
+#include "kernel/checked_table.h"
 #include "kernel/mapping.h"
 #include "layout.h"
 
@@ -17,7 +17,7 @@ class TableStore {
   explicit TableStore(int segments_map);
 
   // Gives the value for cordon_layer::table.
-  uint32_t put(std::span<const uint32_t> words);
+  uint32_t put(const CheckedTable& checked_table);
   void keep(uint32_t table, uint32_t words) { used_.emplace(table, words); }
   void drop(uint32_t table);
 

@@ -12,7 +12,7 @@ namespace cordon {
 class CleanupProcess {
  public:
   // Creates `tmpdir`, unless that is empty.
-  CleanupProcess(const KillSwitch& kill_switch, const std::string& tmpdir, const Project& project = {});
+  CleanupProcess(const KillSwitch& kill_switch, const std::string& tmpdir, const Project& project);
   CleanupProcess(const CleanupProcess&) = delete;
   CleanupProcess& operator=(const CleanupProcess&) = delete;
   ~CleanupProcess();

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/fd.h"
+#include "launch/sentinel.h"
 
 namespace cordon {
 
@@ -17,8 +15,7 @@ class GroupAnchor {
   ~GroupAnchor();
 
  private:
-  Fd leash_;
-  pid_t child_ = -1;
+  Sentinel child_;
 };
 
 }  // namespace cordon

@@ -5,16 +5,17 @@
 #include <sys/signalfd.h>
 
 #include <filesystem>
+#include <gsl/util>
 
 #include "base/paths.h"
 #include "base/text.h"
 #include "host/confinement.h"
-#include "launch/cleanup_process.h"
 #include "launch/command.h"
 #include "launch/confined_process.h"
 #include "launch/connection.h"
 #include "launch/job_control.h"
 #include "launch/privileges.h"
+#include "launch/sentinel.h"
 #include "launch/terminal_guard.h"
 #include "launch/terminal_relay.h"
 
@@ -62,6 +63,13 @@ int run_joining_child(Fd gate, const std::vector<std::string>& command, const Te
   return kExitCordonFailed;
 }
 
+void end_all(const KillSwitch& kill_switch) try {
+  kill_switch.press();
+  static_cast<void>(kill_switch.wait_until_empty(kForever));
+} catch (const Error& error) {
+  print_error("cordon", error);
+}
+
 // The command has a session of its own, so it gets no signal from our terminal.
 int attend_joined(const Process& child, TerminalRelay& relay, const JobControl& signals) {
   while (!child.has_ended()) {
@@ -99,7 +107,10 @@ int run_joined(const std::string& sandbox, const std::vector<std::string>& comma
       daemon, JoinRequest{sandbox, child.pidfd(), command_for_log(command), terminal_among_streams()});
   std::vector<Fd> received = daemon.take_descriptors();
   const KillSwitch kill_switch{std::move(received.at(0)), std::move(received.at(1))};
-  const CleanupProcess cleanup(kill_switch, "");
+  // Out of the job, so that a signal to the whole group leaves it to do its work.
+  const Sentinel cleanup("cordon-cleanup", kill_switch.kill.get());
+  cleanup.leave_process_group();
+  const auto ending = gsl::finally([&kill_switch] { end_all(kill_switch); });
   constexpr size_t kMaxEnvironmentBytes = 8 << 20;
   joined.variables =
       split(read_all(open_file(fmt::format("/proc/self/fd/{}", received.at(2).get()), O_RDONLY).get(),

@@ -103,13 +103,14 @@ CORDON_MAP(Exited, status, has_all_events)
 // No worker outlives its cordond, so these need no names.
 CORDON_ARRAY(Host, cgroup_root)
 CORDON_ARRAY(MountTexts, mountinfo, former)
-CORDON_ARRAY(TableRequest, mounts, serials, inherited, revision)
+CORDON_ARRAY(TableRequest, mounts, serials)
+CORDON_ARRAY(TablePatch, roots, cells)
 CORDON_ARRAY(CompileRequest, kind, earlier, replaces, has_guarded_names, only_audits, guarded_variables,
              table, asks, grant, is_brief, drops_brief_rules, guarded_hosts)
 CORDON_ARRAY(ResolveRequest, policy, kind, homes, claimed_homes, user, earlier, is_container)
 CORDON_ARRAY(PolicyFacts, hash, limits, limit_rules, gateway_rules, has_proxy, denies_names, judged, heard,
              lacks_names, brief_rules, guarded_hosts, only_audits)
-CORDON_ARRAY(CompileReply, rules, facts, table_words)
+CORDON_ARRAY(CompileReply, rules, facts, table_words, patch)
 CORDON_ARRAY(Retention, max_age, max_bytes, max_user_bytes)
 CORDON_ARRAY(Settings, stores, retention, journalled, journal_rate, ocsf_file, ocsf_max_bytes, metrics_file,
              heartbeat)

@@ -37,8 +37,12 @@ struct MountTexts {
 struct TableRequest {
   MountTexts mounts;
   std::map<uint32_t, uint32_t> serials;  // by device
-  std::vector<cordon_inherited> inherited;
-  uint32_t revision = 0;
+};
+
+// What makes a compiled table that of one run.
+struct TablePatch {
+  std::vector<std::pair<uint32_t, uint32_t>> roots;  // a word that names a state's matcher, and its new value
+  std::vector<uint32_t> cells;                       // which follow the table's own
 };
 
 // Answered by CompileReply.
@@ -91,7 +95,8 @@ struct PolicyFacts {
 struct CompileReply {
   std::optional<PackedRules> rules;  // if they are not those that were sent
   PolicyFacts facts;
-  uint32_t table_words = 0;  // which follow this message as they are
+  uint32_t table_words = 0;  // which follow this message as they are; 0 stands for the last that did
+  TablePatch patch;
 };
 
 // ---- The administrator's files ----

@@ -175,10 +175,11 @@ CompiledPolicy compile_for_daemon(const CompileRequest& request, TableCache& cac
       !request.grant.empty())
     compiled.reply.rules = policy.rules;
   if (const auto& table = request.table) {
-    compiled.table =
-        cache.compile(policy, mount_table_of(table->mounts),
-                      {table->serials, table->inherited, table->revision, request.kind != CORDON_SANDBOX});
-    compiled.reply.table_words = compiled.table->words().size();
+    PatchedTable patched = cache.compile(policy, mount_table_of(table->mounts),
+                                         {table->serials, request.kind != CORDON_SANDBOX});
+    compiled.reply.patch = std::move(patched.patch);
+    compiled.base = std::move(patched.base);
+    compiled.private_name = private_name_in(policy);
   }
   return compiled;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compiler/table_cache.h"
 #include "protocol/worker.h"
+#include "worker/table_cache.h"
 
 namespace cordon {
 
@@ -9,7 +9,8 @@ MountTable mount_table_of(const MountTexts& mounts);
 
 struct CompiledPolicy {
   CompileReply reply;
-  std::optional<Table> table;
+  std::shared_ptr<const TableTemplate> base;  // of the reply's patch, if a table was asked for
+  std::string private_name;
 };
 
 // These throw for a wrong rule, and past a limit: the client may be anyone's program.

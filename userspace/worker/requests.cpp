@@ -15,7 +15,7 @@
 #include "worker/admin_files.h"
 #include "worker/event_decoder.h"
 #include "worker/metrics.h"
-#include "worker/policies.h"
+#include "worker/repeats.h"
 
 namespace cordon {
 namespace {
@@ -31,10 +31,13 @@ class Requests {
   explicit Requests(Channel& channel) : channel_(channel) {}
 
   void operator()(const CompileRequest& request) {
-    const CompiledPolicy compiled = compile_for_daemon(request, tables_);
-    channel_.send(compiled.reply);
-    if (!compiled.table) return;
-    const std::span<const uint32_t> words = compiled.table->words();
+    CompiledPolicy compiled = compiler_.compile(request);
+    const bool is_new = compiled.base && compiled.base != last_sent_;
+    const auto words = is_new ? compiled.base->table().words() : std::span<const uint32_t>();
+    compiled.reply.table_words = words.size();
+    channel_.send(std::move(compiled.reply));
+    if (!is_new) return;
+    last_sent_ = compiled.base;
     channel_.send_encoded({reinterpret_cast<const char*>(words.data()), words.size_bytes()});
   }
   void operator()(const ResolveRequest& request) {
@@ -75,7 +78,8 @@ class Requests {
 
  private:
   Channel& channel_;
-  TableCache tables_;
+  RepeatingCompiler compiler_;
+  std::shared_ptr<const TableTemplate> last_sent_;
   EventDecoder decoder_;
   StoreWriter store_{share_of};
   Throttle throttle_;

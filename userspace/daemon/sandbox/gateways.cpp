@@ -70,10 +70,10 @@ void send_setup(Sandbox& sandbox, const Revision& revision) {
 
 CheckedTable gateway_table(Daemon& daemon, const Sandbox& sandbox, const Revision& revision) {
   Marks::Placement placement = daemon.marks.place_filesystems([&] { return mounts_of(sandbox); });
-  TableRequest table{{std::move(placement.mountinfo)}, std::move(placement.serials), {}, revision.number};
+  TableRequest table{{std::move(placement.mountinfo)}, std::move(placement.serials)};
   return daemon.workers
       .compile(sandbox.quota_owner,
-               {.rules = revision.facts.gateway_rules.value(), .table = std::move(table)})
+               {.rules = revision.facts.gateway_rules.value(), .table = std::move(table)}, revision.number)
       .table.value();
 }
 

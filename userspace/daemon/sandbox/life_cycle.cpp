@@ -35,11 +35,11 @@ cordon_layer admin_settings(cordon_kind kind, uint64_t id, bool audit, const Pol
 size_t memory_of(const Sandbox& sandbox, const Compiled& compiled) {
   const SandboxRecord& record = sandbox.record;
   const Revision& revision = *compiled.revision;
-  size_t bytes = compiled.table.words().size_bytes() * revision.slots() + record.info.folder.size() +
+  size_t bytes = compiled.table.size() * sizeof(uint32_t) * revision.slots() + record.info.folder.size() +
                  record.context.bytes() + revision.bytes() + compiled.mounts.mountinfo.size();
   for (const std::string& text : compiled.mounts.former) bytes += text.size();
   for (const std::string& word : record.info.command) bytes += sizeof(std::string) + word.size();
-  for (const AdminLayer& guardrail : compiled.guardrails) bytes += guardrail.table.words().size_bytes();
+  for (const AdminLayer& guardrail : compiled.guardrails) bytes += guardrail.table.size() * sizeof(uint32_t);
   const RevisionPtr other = sandbox.recent.at((revision.number + 1) & 1).load();
   return bytes + (other ? other->bytes() : 0);
 }
@@ -112,8 +112,7 @@ void add_attachment_layer(Daemon& daemon, const SandboxPtr& attachment, Compiled
 
 TableRequest table_request_for(Daemon& daemon, const Sandbox& sandbox) {
   Marks::Placement placement = daemon.marks.place_filesystems([&] { return mounts_of(sandbox); });
-  return {next_mounts(daemon, sandbox, std::move(placement.mountinfo)), std::move(placement.serials),
-          sandbox.record.inherited};
+  return {next_mounts(daemon, sandbox, std::move(placement.mountinfo)), std::move(placement.serials)};
 }
 
 Compiled compile(Daemon& daemon, const Sandbox& sandbox, Revision next, CompileRequest request) {
@@ -122,14 +121,14 @@ Compiled compile(Daemon& daemon, const Sandbox& sandbox, Revision next, CompileR
   const TableRequest guarded = next.guardrails.empty() ? TableRequest() : for_guardrails(sandbox, table);
   for (const Guardrail& guardrail : next.guardrails) {
     auto done = daemon.workers.compile(
-        sandbox.quota_owner, {.rules = guardrail.rules->rules, .kind = CORDON_GUARDRAIL, .table = guarded});
+        sandbox.quota_owner, {.rules = guardrail.rules->rules, .kind = CORDON_GUARDRAIL, .table = guarded}, 0,
+        sandbox.record.inherited);
     guardrails.push_back({admin_settings(CORDON_GUARDRAIL, guardrail.id, guardrail.audit, done.facts),
                           std::move(done.table.value())});
   }
-  table.revision = next.number;
   request.kind = kind_of(sandbox);
   request.table = std::move(table);
-  auto done = daemon.workers.compile(sandbox.quota_owner, request);
+  auto done = daemon.workers.compile(sandbox.quota_owner, request, next.number, sandbox.record.inherited);
   next.rules = std::move(done.rules);
   next.facts = std::move(done.facts);
   Compiled compiled{std::make_shared<const Revision>(std::move(next)), std::move(done.table.value()),

@@ -72,7 +72,8 @@ void choose_cgroup(const Daemon& daemon, Sandbox& sandbox, const Process& child)
 
 void confine(Daemon& daemon, const SandboxPtr& sandbox, Compiled compiled, const Process& child) {
   const SandboxRecord& record = sandbox->record;
-  put_in_force(daemon, sandbox, std::move(compiled), child.group());
+  // The child is pinned, so its number is still its own.
+  put_in_force(daemon, sandbox, std::move(compiled), checked(getpgid(child.pid()), "find the command's job"));
   announce_start(daemon, *sandbox);
   if (record.has_controllers) {
     Cgroup::create(join_path(record.info.cgroup, kCommandCgroup)).add(child.pid());
@@ -116,12 +117,13 @@ void complete_start(Daemon& daemon, Sandbox& sandbox) {
 
 void require_own_child(const Daemon& daemon, const Caller& caller, const Process& child) {
   const std::string around = join_path(daemon.cgroup_root, child.cgroup());
-  if (child.parent() != caller.pid || around.find("/../") != std::string::npos || around.ends_with("/..") ||
+  const Process::Status status = child.status();
+  if (status.parent != caller.pid || around.find("/../") != std::string::npos || around.ends_with("/..") ||
       innermost_sandbox_around(daemon, around) != caller.sandbox) {
     throw Error("a caller can confine only its own child");
   }
   // Otherwise a user could run sudo or passwd under a policy that makes chosen steps of theirs fail.
-  if (!child.is_bound_to(caller.uid))
+  if (status.bound_user != caller.uid)
     throw Error("a child must give up new privileges before it is confined");
 }
 

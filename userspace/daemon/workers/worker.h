@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/process.h"
+#include "kernel/checked_table.h"
 #include "protocol/channel.h"
 
 namespace cordon {
@@ -36,11 +37,13 @@ class Worker {
     throw Error("a worker gave an unexpected answer");
   }
   void receive_into(std::span<std::byte> bytes);
-  // Starts it if need be. The keys of what this process has been sent to keep, and their bytes in all.
+  // What both sides know of, as long as this process lives.
   struct Memory {
-    std::set<uint64_t> keys;
-    size_t bytes = 0;
+    std::set<uint64_t> keys;                       // of what it has been sent to keep
+    size_t bytes = 0;                              // of all that
+    std::shared_ptr<const CheckedTemplate> table;  // the last that it sent
   };
+  // Starts it if need be.
   Memory& memory();
   void stop();
 

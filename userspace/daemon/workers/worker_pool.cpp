@@ -9,6 +9,25 @@ using namespace std::chrono_literals;
 
 bool compiles(Role role) { return role == Role::kRules || role == Role::kAdmin; }
 
+// Null if the worker has never sent one.
+std::shared_ptr<const CheckedTemplate> template_from(Worker& worker, size_t new_words,
+                                                     bool is_admin_layer) try {
+  if (new_words == 0) return worker.memory().table;
+  std::vector<uint32_t> words(std::min<size_t>(new_words, CORDON_SEGMENT_WORDS));
+  worker.receive_into(std::as_writable_bytes(std::span(words)));
+  auto base = std::make_shared<const CheckedTemplate>(std::move(words), is_admin_layer);
+  // It would keep the memory that a large policy took.
+  if (new_words > CORDON_SEGMENT_WORDS / 8) {
+    worker.stop();
+  } else {
+    worker.memory().table = base;
+  }
+  return base;
+} catch (const std::exception&) {
+  worker.stop();  // It takes this table for the last that we hold.
+  throw;
+}
+
 }  // namespace
 
 std::shared_ptr<Worker> WorkerPool::borrow(Role role, QuotaOwner owner) {
@@ -29,23 +48,20 @@ std::shared_ptr<Worker> WorkerPool::borrow(Role role, QuotaOwner owner) {
           }};
 }
 
-WorkerPool::Compiled WorkerPool::compile(QuotaOwner owner, const CompileRequest& request) {
-  return with_second_try([&] { return compile_once(owner, request); });
-}
-
-WorkerPool::Compiled WorkerPool::compile_once(QuotaOwner owner, const CompileRequest& request) {
+WorkerPool::Compiled WorkerPool::compile(QuotaOwner owner, const CompileRequest& request, uint32_t revision,
+                                         const std::vector<cordon_inherited>& inherited) {
   const bool is_admin_layer = request.kind != CORDON_SANDBOX;
-  const auto worker = borrow(is_admin_layer ? Role::kAdmin : Role::kRules, owner);
-  auto reply = worker->ask<CompileReply>(request);
-  Compiled compiled{reply.rules.value_or(request.rules), std::move(reply.facts)};
-  if (!request.table) return compiled;
-  const size_t size = std::min<size_t>(reply.table_words, CORDON_SEGMENT_WORDS);
-  auto words = std::make_unique_for_overwrite<uint32_t[]>(size);
-  worker->receive_into(std::as_writable_bytes(std::span(words.get(), size)));
-  compiled.table.emplace(std::move(words), size, *request.table, is_admin_layer);
-  // It would keep the memory that a large policy took.
-  if (size > CORDON_SEGMENT_WORDS / 8) worker->stop();
-  return compiled;
+  return with_second_try([&] {
+    const auto worker = borrow(is_admin_layer ? Role::kAdmin : Role::kRules, owner);
+    auto reply = worker->ask<CompileReply>(request);
+    Compiled compiled{reply.rules.value_or(request.rules), std::move(reply.facts)};
+    if (!request.table) return compiled;
+    auto base = template_from(*worker, reply.table_words, is_admin_layer);
+    if (!base) throw NoAnswer(std::string(kWorkerName) + " gave no table", "Try again.");
+    compiled.table.emplace(std::move(base), std::move(reply.patch), request.table->serials, inherited,
+                           revision);
+    return compiled;
+  });
 }
 
 WorkerPool::Compiled WorkerPool::resolve(QuotaOwner owner, const ResolveRequest& request, int root) {

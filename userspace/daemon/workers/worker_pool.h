@@ -20,7 +20,8 @@ class WorkerPool {
     PolicyFacts facts;
     std::optional<CheckedTable> table;  // if one was asked for
   };
-  Compiled compile(QuotaOwner owner, const CompileRequest& request);
+  Compiled compile(QuotaOwner owner, const CompileRequest& request, uint32_t revision = 0,
+                   const std::vector<cordon_inherited>& inherited = {});
   Compiled resolve(QuotaOwner owner, const ResolveRequest& request, int root);
 
   // Ends those that have not been needed for a while.
@@ -34,8 +35,6 @@ class WorkerPool {
     std::unique_ptr<Worker> worker;
     Clock::time_point since;
   };
-
-  Compiled compile_once(QuotaOwner owner, const CompileRequest& request);
 
   // Compiling takes much memory. The others mostly wait.
   FairSemaphore compilers_{6, 2};

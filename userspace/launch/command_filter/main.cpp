@@ -3,37 +3,33 @@
 // Writes the source file that defines command_filter().
 #include <fmt/core.h>
 #include <linux/filter.h>
-#include <seccomp.h>
 #include <sys/mman.h>
 
 #include <memory>
 
 #include "base/error.h"
 #include "base/io.h"
+#include "host/system_call_filter.h"
 
 namespace cordon {
 namespace {
 
 void export_filter(int file) {
-  const auto require = [](int result) {
-    errno = -result;
-    checked(result, "make the system call filter");
-  };
   const std::unique_ptr<void, decltype(&seccomp_release)> filter(seccomp_init(SCMP_ACT_ALLOW),
                                                                  seccomp_release);
 #if defined(__x86_64__)
-  require(seccomp_arch_add(filter.get(), SCMP_ARCH_X86));
-  require(seccomp_arch_add(filter.get(), SCMP_ARCH_X32));
+  require_of_seccomp(seccomp_arch_add(filter.get(), SCMP_ARCH_X86));
+  require_of_seccomp(seccomp_arch_add(filter.get(), SCMP_ARCH_X32));
 #elif defined(__aarch64__)
-  require(seccomp_arch_add(filter.get(), SCMP_ARCH_ARM));
+  require_of_seccomp(seccomp_arch_add(filter.get(), SCMP_ARCH_ARM));
 #endif
   // fsopen mounts past the sb_mount hook, keyrings are shared with the user's other processes, and syslog
   // reads the kernel's log without /dev/kmsg. ENOSYS makes programs fall back as on an older kernel.
   for (const int call :
        {SCMP_SYS(fsopen), SCMP_SYS(keyctl), SCMP_SYS(add_key), SCMP_SYS(request_key), SCMP_SYS(syslog)}) {
-    require(seccomp_rule_add_array(filter.get(), SCMP_ACT_ERRNO(ENOSYS), call, 0, nullptr));
+    require_of_seccomp(seccomp_rule_add_array(filter.get(), SCMP_ACT_ERRNO(ENOSYS), call, 0, nullptr));
   }
-  require(seccomp_export_bpf(filter.get(), file));
+  require_of_seccomp(seccomp_export_bpf(filter.get(), file));
 }
 
 std::string source() {

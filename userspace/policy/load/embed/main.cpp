@@ -18,9 +18,10 @@ namespace {
 
 std::string literal(std::string_view text) { return fmt::format("R\"toml({})toml\"", text); }
 
-std::string entry(RuleKind kind, std::string_view text, std::string_view origin, std::string_view reason) {
-  return fmt::format("Preset::Entry{{RuleKind{{{}}}, {}, {}, {}}},\n", static_cast<int>(kind), literal(text),
-                     literal(origin), literal(reason));
+std::string entry(std::string& strings, const Rule& rule) {
+  strings += rule.text + rule.origin + rule.reason;
+  return fmt::format("Preset::Entry{{RuleKind{{{}}}, {}, {}, {}}},\n", static_cast<int>(rule.kind),
+                     rule.text.size(), rule.origin.size(), rule.reason.size());
 }
 
 std::string embed(std::span<char*> files) {
@@ -30,14 +31,17 @@ std::string embed(std::span<char*> files) {
     const std::string name = std::filesystem::path(files[index]).stem();
     const std::string text = read_file(files[index]);
     const Source source = read_toml_policy(text, "preset " + name);
+    std::string strings;
     arrays += fmt::format("constexpr std::array<Preset::Entry, {}> kExtends{} = {{\n", source.extends.size(),
                           index);
-    for (const Source::Reference& base : source.extends) arrays += entry({}, base.name, base.origin, "");
+    for (const Source::Reference& base : source.extends)
+      arrays += entry(strings, {.text = base.name, .origin = base.origin});
     arrays += fmt::format("}};\nconstexpr std::array<Preset::Entry, {}> kRules{} = {{\n", source.rules.size(),
                           index);
-    for (const Rule& rule : source.rules) arrays += entry(rule.kind, rule.text, rule.origin, rule.reason);
+    for (const Rule& rule : source.rules) arrays += entry(strings, rule);
     arrays += "};\n";
-    list += fmt::format("{{{0}, {1}, kExtends{2}, kRules{2}}},\n", literal(name), literal(text), index);
+    list += fmt::format("{{{0}, {1}, {2}, kExtends{3}, kRules{3}}},\n", literal(name), literal(text),
+                        literal(strings), index);
   }
   return fmt::format(
       "#include \"policy/load/presets.h\"\nnamespace cordon {{\n{}constexpr Preset kPresets[] = {{\n{}}};\n"
