@@ -54,6 +54,18 @@ TEST_F(Exec, WhatItStartedEndsWithItAndTheSandboxGoesOn) {
   stop();
 }
 
+TEST_F(Exec, ItsCommandEndsWithItsWholeJobWhileCordondIsStopped) {
+  hold("");
+  must(R"sh(setsid cordon exec held sh -c 'echo $$ >pid; exec sleep 1000' >/dev/null 2>&1 & echo $! >job
+    await 'test -s pid'; await 'grep -qs State:.S /proc/$(cat pid)/status')sh");
+  must("kill -STOP $(cat /run/cordon/lock)", kRoot);
+  const Result ended = sh("kill -KILL -$(cat job) && await '! grep -qs State:.S /proc/$(cat pid)/status'");
+  must("kill -CONT $(cat /run/cordon/lock)", kRoot);
+  EXPECT_EQ(ended.status, 0) << ended;
+  EXPECT_EQ(inside("echo alive"), "alive\n");
+  stop();
+}
+
 TEST_F(Exec, OnlyItsUserJoinsAndOnlyFromOutside) {
   hold("");
   for (const Result& refused :

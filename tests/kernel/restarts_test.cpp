@@ -114,6 +114,23 @@ TEST_F(Restarts, AnotherBuildTakesOverWithNoGap) {
   expect_the_intruder_got_nothing();
 }
 
+// For a while both builds' hooks fill and clear one cache.
+TEST_F(Restarts, AnotherBuildTakesOverWhileRememberedPathsAreRenamed) {
+  must("mkdir -p a/b; echo text >a/b/file; mkfifo go went");
+  hold("--deny '/**/keys/*/*'");
+  must(
+      R"sh(while cat go; do mv a keys; echo >went; cat go; mv keys a; echo >went; done >/dev/null 2>&1 & echo $! >>~/pids)sh");
+  EXPECT_EQ(inside(R"sh((top=$PWD; cd a/b
+    turn() { : >$top/go; read -r line <$top/went; true <file && echo $1; }
+    until test -e $top/done; do turn stale; turn back; sleep 0.2; done >$top/seen; echo end >>$top/seen) >/dev/null 2>&1 &)sh"),
+            "");
+  must("await 'test -s seen'");
+  must(kKillDaemon, kRoot);
+  must(fmt::format("cd {}; mv build-* build-earlier; cordon doctor; test ! -e build-earlier", pins_), kRoot);
+  EXPECT_EQ(must("sleep 1; touch done; await 'grep -q end seen'; uniq seen"), "back\nend\n");
+  stop();
+}
+
 TEST_F(Restarts, SandboxesOfAnotherLayoutStayEnforcedAndMustEndFirst) {
   must(kStartIntruder);
   must(kKillDaemon, kRoot);

@@ -140,6 +140,15 @@ TEST_P(StaleFolders, ThePolicyChangesOrAnotherSandboxAsks) {
             "text\ntext\nrefused\n");
 }
 
+// Its dentries stay as they are.
+TEST_P(StaleFolders, AFolderIsMountedAtADeniedPath) {
+  must(fmt::format("mount --bind {0}/open/a {0}/shut", top_), kRoot);
+  EXPECT_TRUE(comes_true([this] { return within(kReadDeepFile) == "refused\n"; }));
+  EXPECT_EQ(within("cat $top/shut/b/file 2>&- || echo refused"), "refused\n");
+  must(fmt::format("umount {}/shut", top_), kRoot);
+  EXPECT_TRUE(comes_true([this] { return within(kReadDeepFile) == "text\n"; }));
+}
+
 TEST_P(StaleFolders, ItsOwnRenamesAndOtherNamesInTheFolderAreJudged) {
   outside("cd $top/open/a/b; echo secret >.env; echo mine >.bashrc");
   EXPECT_EQ(within(R"sh(exec 2>&-; cd $top/open/a/b; cat file .env; echo >>.bashrc || echo protected
