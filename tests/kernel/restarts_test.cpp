@@ -114,6 +114,18 @@ TEST_F(Restarts, AnotherBuildTakesOverWithNoGap) {
   expect_the_intruder_got_nothing();
 }
 
+// A mount in it stops the removal halfway, as a crash would.
+TEST_F(Restarts, PinsThatWereRemovedInPartAreUnderNoBuildsName) {
+  for (const std::string& set : {pins_ + "/build-earlier", std::string("/sys/fs/bpf/cordon/v0")}) {
+    must(kKillDaemon, kRoot);
+    must(fmt::format("mkdir -p {0}/busy; mount -t tmpfs none {0}/busy", set), kRoot);
+    EXPECT_NE(sh("cordon ps", kRoot).status, 0);
+    EXPECT_EQ(sh("test -e " + set, kRoot).status, 1) << set;
+    must("umount $(findmnt -rno TARGET | grep '^/sys/fs/bpf/cordon/.*/busy$'); cordon ps", kRoot);
+    EXPECT_EQ(must(fmt::format("ls {} | cut -d- -f1", pins_), kRoot), "build\nmaps\n");
+  }
+}
+
 // For a while both builds' hooks fill and clear one cache.
 TEST_F(Restarts, AnotherBuildTakesOverWhileRememberedPathsAreRenamed) {
   must("mkdir -p a/b; echo text >a/b/file; mkfifo go went");

@@ -21,6 +21,7 @@ constexpr const char* kBpffs = "/sys/fs/bpf";
 
 fs::path top_folder() { return fs::path(kBpffs) / "cordon"; }
 fs::path layout_folder() { return top_folder() / fmt::format("v{}", +CORDON_LAYOUT_VERSION); }
+fs::path draft_folder() { return layout_folder() / "draft"; }
 
 std::vector<fs::path> entries_of(const fs::path& folder) {
   return fs::exists(folder) ? std::vector<fs::path>(fs::directory_iterator(folder), {})
@@ -32,6 +33,14 @@ void mount_bpffs() {
   if (statfs(kBpffs, &status) == 0 && status.f_type == BPF_FS_MAGIC) return;
   checked(mount("bpf", kBpffs, "bpf", MS_NOSUID | MS_NODEV | MS_NOEXEC, "mode=0700"), "mount bpffs at",
           kBpffs);
+}
+
+// It loses its name first. If this were cut short, the build that pinned it would take a part for the whole.
+void discard(const fs::path& pins) {
+  fs::create_directories(layout_folder());
+  fs::remove_all(draft_folder());
+  fs::rename(pins, draft_folder());
+  fs::remove_all(draft_folder());
 }
 
 Fd open_pin(const fs::path& path) {
@@ -48,7 +57,7 @@ Objects open_pins(const std::string& set) {
 
 void pin_set(const std::string& set, const Objects& objects) {
   mount_bpffs();
-  const fs::path draft = layout_folder() / "draft";
+  const fs::path draft = draft_folder();
   fs::remove_all(draft);
   fs::create_directories(draft);
   // A pinned map can be read like a file. This shuts out root in a sandbox, who has no capabilities.
@@ -67,13 +76,14 @@ void add_pins(const std::string& set, const Objects& objects) {
 }
 
 void keep_only_pins(const std::vector<std::string>& sets) {
+  fs::remove_all(draft_folder());
   for (const fs::path& set : entries_of(layout_folder())) {
-    if (std::ranges::find(sets, set.filename().string()) == sets.end()) fs::remove_all(set);
+    if (std::ranges::find(sets, set.filename().string()) == sets.end()) discard(set);
   }
 }
 
 void remove_foreign_layouts() {
-  for (const std::string& layout : foreign_layouts()) fs::remove_all(layout);
+  for (const std::string& layout : foreign_layouts()) discard(layout);
 }
 
 std::vector<Fd> open_foreign_maps(const std::string& name) {
@@ -85,7 +95,11 @@ std::vector<Fd> open_foreign_maps(const std::string& name) {
   return maps;
 }
 
-void remove_all_pins() { fs::remove_all(top_folder()); }
+void remove_all_pins() {
+  remove_foreign_layouts();
+  keep_only_pins({kMapSet});
+  fs::remove_all(top_folder());
+}
 
 std::vector<std::string> foreign_layouts() {
   std::vector<std::string> layouts;
