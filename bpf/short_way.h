@@ -126,6 +126,7 @@ INLINE __u64 stamp_whole_path(struct dentry* dentry) {
 #pragma nounroll
   for (int height = 0; height < DEEPEST_STAMPED; height++) {
     stamp += stamp_part(seed, address_of(dentry), sequence_of(dentry));
+    order_reads();
     struct dentry* folder = dentry->d_parent;
     if (folder == dentry) return stamp;
     dentry = folder;

@@ -83,6 +83,17 @@ TEST_F(Repeats, ARuleThatSpeaksOfTheNextNameIsHonoured) {
   }
 }
 
+TEST_F(Repeats, ANameThatRunsFromOneTextIntoTheNextIsNoPrivateFolders) {
+  for (const std::string half : {"aaaaa", "bbbbb"}) {
+    CompileRequest request = request_for(half + half, {{RuleKind::kRead, "/data", "flag"}});
+    std::vector<Rule> rules = request.rules.unpack();
+    rules.push_back({RuleKind::kDeny, "/data/x", "flag", 9, "/data/cordon-" + half, half});
+    request.rules = rules;
+    paths_.push_back(rules.back().pattern);
+    EXPECT_FALSE(repeats(request));
+  }
+}
+
 TEST_F(Repeats, ARuleThatIsWrittenWithTheNameHasItsOwnHash) {
   for (const std::string digits : {"aaaaaaaaaa", "bbbbbbbbbb"})
     EXPECT_FALSE(repeats(request_for(digits, {{RuleKind::kDeny, "/tmp/cordon-" + digits, "flag"}})));

@@ -179,8 +179,8 @@ CompiledPolicy compile_for_daemon(const CompileRequest& request, TableCache& cac
                                          {table->serials, request.kind != CORDON_SANDBOX});
     compiled.reply.patch = std::move(patched.patch);
     compiled.base = std::move(patched.base);
-    compiled.private_name = private_name_in(policy);
   }
+  compiled.policy = std::move(policy);
   return compiled;
 }
 

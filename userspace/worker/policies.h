@@ -10,7 +10,7 @@ MountTable mount_table_of(const MountTexts& mounts);
 struct CompiledPolicy {
   CompileReply reply;
   std::shared_ptr<const TableTemplate> base;  // of the reply's patch, if a table was asked for
-  std::string private_name;
+  Policy policy;
 };
 
 // These throw for a wrong rule, and past a limit: the client may be anyone's program.

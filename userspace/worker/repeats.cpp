@@ -14,6 +14,19 @@ std::string all_but_rules(CompileRequest request) {
   return encode(std::move(request));
 }
 
+size_t mentions_of(std::string_view name, std::string_view text) {
+  size_t count = 0;
+  for (size_t at = text.find(name); at != std::string_view::npos; at = text.find(name, at + 1)) count++;
+  return count;
+}
+
+// Packed texts adjoin, so the name could also start in one and end in the next.
+bool is_only_in_patterns(const std::string& name, const Policy& policy, const PackedRules& packed) {
+  size_t in_patterns = 0;
+  for (const Rule& rule : policy.rules) in_patterns += mentions_of(name, rule.pattern);
+  return in_patterns == mentions_of(name, packed.bytes());
+}
+
 }  // namespace
 
 std::optional<TablePatch> RepeatingCompiler::patch_for_repeat(const CompileRequest& request) const {
@@ -36,13 +49,14 @@ CompiledPolicy RepeatingCompiler::compile(const CompileRequest& request) {
   }
   CompiledPolicy compiled = compile_for_daemon(request, tables_);
   // Rules in a reply may hold the name too, and may depend on this machine's files.
-  const bool can_repeat = compiled.base && !compiled.base->private_name().empty() && !compiled.reply.rules &&
-                          !compiled.reply.facts.gateway_rules;
-  if (can_repeat) {
-    const std::string rest = all_but_rules(request);
-    last_ = {request.rules,        compiled.private_name, rest, plainly_spelled(request.rules.bytes() + rest),
-             compiled.reply.facts, compiled.base};
-  }
+  if (!compiled.base || compiled.base->private_name().empty() || compiled.reply.rules ||
+      compiled.reply.facts.gateway_rules)
+    return compiled;
+  std::string name = private_name_in(compiled.policy);
+  if (!is_only_in_patterns(name, compiled.policy, request.rules)) return compiled;
+  const std::string rest = all_but_rules(request);
+  last_ = {request.rules,        std::move(name), rest, plainly_spelled(request.rules.bytes() + rest),
+           compiled.reply.facts, compiled.base};
   return compiled;
 }
 
