@@ -6,21 +6,16 @@
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <set>
 
 #include "base/error.h"
 #include "base/io.h"
+#include "kernel/program_names.h"
 
 namespace cordon {
 namespace {
-
-bool is_always_attached(std::string_view name) {
-  return std::ranges::none_of(std::array{"on_demand_", "truncation_", "gateway_", "attached_"},
-                              [name](const char* start) { return name.starts_with(start); });
-}
 
 void attach_empty(const bpf_program* model, int cgroup) {
   const bool is_hook = bpf_program__type(model) == BPF_PROG_TYPE_LSM;
@@ -49,7 +44,7 @@ void attach_all(const char* path, int cgroup) {
   std::set<std::string> sections;
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, object) {
-    if (is_always_attached(bpf_program__name(program)) &&
+    if (serves_every_sandbox(bpf_program__name(program)) &&
         sections.insert(bpf_program__section_name(program)).second)
       attach_empty(program, cgroup);
   }

@@ -16,6 +16,7 @@
 #include "cordon.skel.h"
 #include "kernel/hook_forms.h"
 #include "kernel/log.h"
+#include "kernel/program_names.h"
 #include "kernel/symbols.h"
 
 namespace cordon {
@@ -127,9 +128,7 @@ Programs::Programs() : maps_(open_pins(kMapSet)), programs_(open_pins(name_of_bu
   for (const bpf_program* program : in_order) {
     const char* name = bpf_program__name(program);
     const int loaded = bpf_program__fd(program);
-    const bool is_attached_later = cgroup_attach_types_.contains(name) ||
-                                   std::string_view(name).starts_with("on_demand_") ||
-                                   std::ranges::count(kTruncationHooks, std::string_view(name)) != 0;
+    const bool is_attached_later = cgroup_attach_types_.contains(name) || is_hook_on_demand(name);
     programs_[name] = is_attached_later ? copy_of(loaded) : attach_hook(loaded, name);
   }
   if (machine().guards_truncation()) programs_.merge(attach_truncation_hooks());
@@ -201,14 +200,14 @@ void Programs::attach_to_cgroup(int cgroup, bool is_outermost, bool is_gateway) 
   // A nested cgroup inherits the others, and they ask every layer.
   if (!is_outermost && !is_gateway) return;
   set_on_cgroup(cgroup, [=](std::string_view name) {
-    return name.starts_with("gateway_") ? is_gateway : is_outermost && !name.starts_with("attached_");
+    return is_for_gateways(name) ? is_gateway : is_outermost && serves_every_sandbox(name);
   });
 }
 
 void Programs::set_diversion(int cgroup, bool is_wanted) const {
   set_on_cgroup(cgroup, [is_wanted](std::string_view name) {
     return is_wanted &&
-           (name.starts_with("attached_") || name.starts_with("recvmsg") || name.starts_with("getpeername"));
+           (is_for_attachments(name) || name.starts_with("recvmsg") || name.starts_with("getpeername"));
   });
 }
 
