@@ -99,8 +99,13 @@ def download(prefix: list[str]) -> float:
 def small_request(prefix: list[str]) -> float:
     """All of a run of curl that fetches 100 bytes."""
     fetch = f"cordon-bench-loops {freedom(prefix)} run 1 curl -sSf -o /dev/null http://{HOST}:81/"
-    script = f"sleep 1; for round in 1 2 3 4 5; do {fetch}; done"
-    return min(map(float, as_user([*prefix, "sh", "-ec", script]).split()))
+    # curl waits for its resolver, and an idle VM's clock can leap far past the end of a wait.
+    spinner = machine.start(["chrt", "--idle", "0", "sh", "-c", "while :; do :; done"])
+    try:
+        return min(map(float, as_user([*prefix, "sh", "-ec", f"for round in $(seq 60); do {fetch}; done"]).split()))
+    finally:
+        spinner.kill()
+        spinner.wait()
 
 
 def further_request(prefix: list[str]) -> float:

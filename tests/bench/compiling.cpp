@@ -42,7 +42,7 @@ int main() try {
   cache.compile(load_policy({{"workspace"}}, context), mounts, {});
   context.variables[kTmpdirVariable] = "/tmp/cordon-abcdef0123";
   const Policy next = load_policy({{"workspace"}}, context);
-  fmt::print("patching a kept table         {:6.1f} ms\n",
+  fmt::print("patching a kept table         {:6.2f} ms\n",
              median_ms([&] { cache.compile(next, mounts, {}); }));
   return 0;
 } catch (const std::exception& error) {
