@@ -45,7 +45,7 @@ TEST_F(StaleTables, AFilesystemIsReplacedOrShownAgainBetweenRuns) {
   const std::string reads = "cordon run --quiet --deny shut cat m/file 2>/dev/null || echo refused";
   for (const std::string text : {"one", "two"}) {
     must("umount m || true; mount -t tmpfs none m; echo " + text + " >m/file", kRoot);
-    EXPECT_EQ(must(reads + "; " + reads), text + "\n" + text + "\n");
+    EXPECT_EQ(must(fmt::format("{0}; {0}", reads)), fmt::format("{0}\n{0}\n", text));
   }
   must("mount --bind m shut", kRoot);
   EXPECT_EQ(must(reads), "refused\n");
