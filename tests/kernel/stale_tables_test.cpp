@@ -32,7 +32,7 @@ TEST_F(StaleTables, PoliciesOfOneSizeTakeTurnsAndTheirWorkerDies) {
   for (int round = 0; round < 2; round++) {
     for (const char* denied : {"a", "a", "b", "b", "a"})
       EXPECT_EQ(reads(denied), *denied == 'a' ? "b\n" : "a\n");
-    // A policy that the worker turns down must not come between the two sides.
+    // The launcher turns this one down, so the last table is still that of the run before.
     EXPECT_EQ(sh("cordon run --quiet --net 10.0.0.0/99 true").status, 125);
     EXPECT_EQ(reads("a"), "b\n");
     must("pkill -KILL -P $(cat /run/cordon/lock) -fx 'cordon-worker rules'", kRoot);

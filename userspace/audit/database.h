@@ -59,7 +59,7 @@ class Database {
   void give_up_after(std::chrono::seconds patience);
   // `path` must hold no database yet.
   void copy_to(const std::string& path) const { prepare("VACUUM INTO ?").with(path).step(); }
-  // holds(TEXT, PART) in SQL. SQLite's instr() counts characters, which doubles the time of a search.
+  // holds(TEXT, PART) in SQL. SQLite's instr() counts characters, which slows a search.
   void define_holds() const;
   // Undoes an open transaction, if there is one.
   void roll_back() const;

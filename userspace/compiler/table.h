@@ -16,6 +16,8 @@ class Table {
   explicit Table(std::vector<uint32_t> words) : words_(std::move(words)) {}
 
   [[nodiscard]] std::span<const uint32_t> words() const { return words_; }
+  [[nodiscard]] cordon_table header() const;
+  [[nodiscard]] cordon_state state_at(size_t offset) const;
 
   // A state with no access at all if the filesystem is unknown.
   [[nodiscard]] cordon_state state_of(const FilesystemPath& place, bool ignores_case = false) const;

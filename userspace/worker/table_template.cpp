@@ -10,18 +10,12 @@
 namespace cordon {
 namespace {
 
-cordon_table header_of(const Table& table) {
-  cordon_table header{};
-  std::memcpy(&header, table.words().data(), sizeof(header));
-  return header;
-}
-
 // Makes nodes that follow the table's own, and changes none that is there.
 class MatcherEditor : public MatcherCells {
  public:
   explicit MatcherEditor(const Table& table)
-      : MatcherCells(table.words(), header_of(table).cells),
-        first_new_node_(table.words().size() - header_of(table).cells) {}
+      : MatcherCells(table.words(), table.header().cells),
+        first_new_node_(table.words().size() - table.header().cells) {}
 
   // The root of a matcher that differs from this one in that name alone.
   uint32_t with_outcome(uint32_t node, std::string_view name, uint32_t outcome) {
@@ -84,13 +78,12 @@ TableTemplate::TableTemplate(Table table, const Policy& policy, std::string priv
 }
 
 void TableTemplate::find_matchers() {
-  const cordon_table header = header_of(table_);
+  const cordon_table header = table_.header();
   const MatcherCells cells(table_.words(), header.cells);
   std::map<std::pair<uint32_t, bool>, std::vector<uint32_t>> uses;
   for (size_t id = 0; id < header.states; id++) {
     const size_t offset = kWordsIn<cordon_table> + id * kWordsIn<cordon_state>;
-    cordon_state state{};
-    std::memcpy(&state, &table_.words()[offset], sizeof(state));
+    const cordon_state state = table_.state_at(offset);
     uint32_t word = offset + offsetof(cordon_state, matcher) / sizeof(uint32_t);
     // Globs are tried last, so a state that falls back matches literal names only.
     for (const uint32_t root : state.matcher) uses[{root, state.fallback != 0}].push_back(word++);
@@ -110,7 +103,7 @@ void TableTemplate::take_name_out() {
     for (const uint32_t use : matcher.uses) words[use] = matcher.root;
   }
   std::ranges::copy(editor.take_new_cells(), std::back_inserter(words));
-  cordon_table header = header_of(table_);
+  cordon_table header = table_.header();
   header.inherited.offset = words.size();
   std::memcpy(words.data(), &header, sizeof(header));
   table_ = Table(std::move(words));
